@@ -1,0 +1,1 @@
+"""The case schema, and everything that reads a case from files."""

@@ -1,0 +1,1 @@
+"""Arguments, progress, terminal output and exit status."""

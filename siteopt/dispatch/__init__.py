@@ -1,0 +1,1 @@
+"""One year of hours for given capacities: schedules for the audit, cuts for the solver."""

@@ -1,0 +1,1 @@
+"""Pure functions of physics and finance. They know nothing of files or solvers."""

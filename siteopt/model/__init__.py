@@ -1,0 +1,1 @@
+"""The mixed-integer program, one Pyomo module per constraint family."""

@@ -1,0 +1,1 @@
+"""A case resolved into periods, options and hourly arrays."""

@@ -1,0 +1,9 @@
+"""Where the catalog and the example models are, in a wheel and in a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+
+DATA_DIR = _ROOT / "data"
+MODELS_DIR = _ROOT / "models"

@@ -1,0 +1,1 @@
+"""HiGHS, the cut loop, and the search for plans and bounds."""

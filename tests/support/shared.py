@@ -1,0 +1,13 @@
+"""Reference data that lives beside the checkout and is not part of it."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+
+# In CI a missing folder must fail these tests, not skip them.
+needs_shared = pytest.mark.skipif(
+    not SHARED.is_dir() and not os.environ.get("CI"), reason="the reference data in ../shared is absent"
+)

@@ -1,0 +1,63 @@
+"""The catalog: the entries that a row takes with `from:`, each figure with its source."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from types import MappingProxyType
+from typing import Any
+
+from siteopt.resources import DATA_DIR
+
+TABLES = ("markets", "sites", "designs", "systems", "contracts")
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One value and where it comes from. `basis` is published, derived or estimate; an estimate may have no source."""
+
+    value: Any
+    basis: str
+    as_of: str
+    source: str
+    note: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`fields` are what `from:` puts into a row; `facts` are shown, or used by checks."""
+
+    table: str
+    name: str
+    title: str
+    fields: Mapping[str, Figure]
+    facts: Mapping[str, Figure]
+
+
+@cache
+def entries(table: str) -> Mapping[str, Entry]:
+    """The entries of one table by name, in file order; none for a table that the catalog lacks.
+
+    The result is shared between callers: copy a list or mapping value before changing it.
+    """
+    if table not in TABLES:
+        return MappingProxyType({})
+    return MappingProxyType(
+        {
+            name: Entry(table, name, body["title"], _figures(body["fields"]), _figures(body.get("facts", {})))
+            for name, body in read_data_file(table).items()
+        }
+    )
+
+
+def read_data_file(stem: str) -> dict[str, Any]:
+    """The tables of one bundled TOML file, without its `format` key."""
+    path = DATA_DIR / f"{stem}.toml"
+    document = tomllib.loads(path.read_text(encoding="utf-8"))
+    if document.pop("format", None) != 1:
+        raise ValueError(f"{path} is not in format 1, the one this version reads")
+    return document
+
+
+def _figures(table: Mapping[str, Mapping[str, Any]]) -> Mapping[str, Figure]:
+    return MappingProxyType({key: Figure(**figure) for key, figure in table.items()})

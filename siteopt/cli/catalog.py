@@ -1,0 +1,179 @@
+"""`siteopt catalog`: show the catalog's tables, entries and sources."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+
+from siteopt.case.catalog import TABLES, Entry, Figure, entries
+from siteopt.case.modelled import modelled_series
+from siteopt.findings import Finding, InputError, Place, did_you_mean
+
+# Heading -> field or fact; few enough to fit 80 columns.
+_COLUMNS = {
+    "markets": {
+        "mean\n$/MWh": "mean_price_per_mwh",
+        "clean\nshare": "mean_clean_share",
+        "CO2\nt/MWh": "mean_co2_t_per_mwh",
+        "solar\noutput": "solar_capacity_factor",
+        "wind\noutput": "wind_capacity_factor",
+    },
+    "sites": {
+        "state": "state",
+        "all-in\n$/MWh": "all_in_price_per_mwh",
+        "$ to\nopen": "open_cost",
+        "fixed\n$/year": "fixed_cost_per_year",
+        "hall cost\nindex": "hall_cost_index",
+        "years to\npower": "time_to_power_years",
+    },
+    "designs": {
+        "cooling": "cooling",
+        "rack\nkW": "rack_kw",
+        "hall\nMW": "hall_mw",
+        "$/MW": "cost_per_mw",
+        "$/rack": "cost_per_rack",
+        "PUE": "pue",
+        "peak\nPUE": "peak_pue",
+    },
+    "systems": {
+        "GPUs": "gpus",
+        "peak kW": "peak_kw",
+        "price $": "price",
+        "H100s\nper GPU": "units_per_gpu",
+        "rental\n$/GPU-hour": "rental_contract_per_gpu_hour",
+    },
+    "contracts": {
+        "kind": "kind",
+        "$/MWh": "price_per_mwh",
+        "$/kW-\nmonth": "price_per_kw_month",
+        "max\nMW": "max_mw",
+        "term\nyears": "term_years",
+    },
+}
+
+
+def show_catalog(names: list[str], as_json: bool) -> None:
+    """Print the overview (no names), a table, or an entry named with or without its table."""
+    if len(names) > 2:
+        raise _bad_name("the catalog takes a table, an entry, or both", "For example: `siteopt catalog systems h100`.")
+    if len(names) == 2 and names[0] not in TABLES:
+        hint = did_you_mean(names[0], TABLES) or f"The tables are {', '.join(TABLES)}."
+        raise _bad_name(f"no catalog table is called {names[0]!r}", hint)
+    tables = names[:1] if names and names[0] in TABLES else list(TABLES)
+    name = names[-1] if len(names) == 2 or (names and names[0] not in TABLES) else None
+    chosen = [entry for table in tables for entry in entries(table).values()] if name is None else _find(name, tables)
+
+    # Markup, emoji codes and highlighting are off, so that notes and sources print as written.
+    console = Console(markup=False, emoji=False, highlight=False)
+    if as_json:
+        print(json.dumps(_document(chosen), indent=2))
+    elif name is not None:
+        for entry in chosen:
+            _print_entry(console, entry)
+    elif names:
+        _print_table(console, tables[0])
+    else:
+        _print_overview(console)
+
+
+def _find(name: str, tables: Sequence[str]) -> list[Entry]:
+    """Every entry of this name: a place is both a site and a market."""
+    found = [entries(table)[name] for table in tables if name in entries(table)]
+    if found:
+        return found
+    for table in TABLES:
+        if name in entries(table):
+            raise _bad_name(f"{name!r} is in {table}, not in {tables[0]}", f"Run `siteopt catalog {table} {name}`.")
+    options = [option for table in tables for option in entries(table)] + (list(tables) if len(tables) > 1 else [])
+    hint = did_you_mean(name, options) or "Run `siteopt catalog` to list them."
+    raise _bad_name(f"no catalog entry is called {name!r}", hint)
+
+
+def _bad_name(problem: str, remedy: str) -> InputError:
+    return InputError([Finding(Place(), problem, remedy)])
+
+
+def _document(chosen: Sequence[Entry]) -> dict[str, Any]:
+    """{table: {entry: {title, fields, facts}}}, whatever was asked for."""
+    document: dict[str, Any] = {}
+    for entry in chosen:
+        document.setdefault(entry.table, {})[entry.name] = {
+            "title": entry.title,
+            "fields": {key: _figure_document(figure) for key, figure in entry.fields.items()},
+            "facts": {key: _figure_document(figure) for key, figure in entry.facts.items()},
+        }
+    return document
+
+
+def _figure_document(figure: Figure) -> dict[str, Any]:
+    return asdict(figure) | ({"shape": shape} if (shape := _shape(figure)) else {})
+
+
+def _shape(figure: Figure) -> str:
+    return modelled_series(figure.value["modelled"]).description if isinstance(figure.value, dict) else ""
+
+
+def _print_overview(console: Console) -> None:
+    overview = Table(box=None, show_header=False, pad_edge=False, padding=(0, 2, 1, 0))
+    overview.add_column(style="bold", no_wrap=True)
+    overview.add_column()
+    for table in TABLES:
+        names = list(entries(table))
+        if table == "contracts":
+            names = sorted({f"<market>-{name.rpartition('-')[2]}" for name in names})
+        overview.add_row(f"{table} ({len(entries(table))})", ", ".join(names))
+    console.print(overview)
+    console.print("Use an entry in a case with `from: ENTRY`.")
+    console.print("`siteopt catalog TABLE` compares entries; `siteopt catalog ENTRY` gives sources.")
+
+
+def _print_table(console: Console, table: str) -> None:
+    rows = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    rows.add_column(table, no_wrap=True)
+    for heading in _COLUMNS[table]:
+        rows.add_column(heading, justify="right", overflow="fold")
+    for entry in entries(table).values():
+        figures = {**entry.fields, **entry.facts}
+        rows.add_row(entry.name, *(_cell(figures.get(key)) for key in _COLUMNS[table].values()))
+    console.print(rows)
+    console.print(f"\n~ marks an estimate. `siteopt catalog {table} ENTRY` gives sources.")
+
+
+def _cell(figure: Figure | None) -> str:
+    if figure is None:
+        return ""
+    if isinstance(figure.value, str):
+        return figure.value
+    amount = f"{figure.value / 1e6:.2f}M" if figure.value >= 1e6 else _text(figure.value)
+    return f"~{amount}" if figure.basis == "estimate" else amount
+
+
+def _print_entry(console: Console, entry: Entry) -> None:
+    console.print(f"{entry.name} ({entry.table}): {entry.title}", style="bold")
+    _print_figures(console, f"What `from: {entry.name}` sets", entry.fields)
+    _print_figures(console, "For reference", entry.facts)
+    console.print()
+
+
+def _print_figures(console: Console, heading: str, figures: Mapping[str, Figure]) -> None:
+    if figures:
+        console.print(f"\n{heading}", style="underline")
+    for key, figure in figures.items():
+        console.print(f"  {key}: {_text(figure.value)}  ({figure.basis}, {figure.as_of})", style="bold")
+        for label, text in (("", figure.note), ("Shape: ", _shape(figure)), ("Source: ", figure.source)):
+            if text:
+                console.print(Padding(label + text, (0, 0, 0, 6), expand=False))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"modelled, {value['modelled']}"
+    if isinstance(value, list):
+        return ", ".join(value)
+    # No separator below 10,000, or years would get one.
+    return f"{value:,}" if not isinstance(value, str) and value >= 10_000 else str(value)

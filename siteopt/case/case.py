@@ -1,0 +1,77 @@
+"""A case as loaded: its validated fields, its hourly series, and where everything came from."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import PrivateAttr
+
+from siteopt.case.files.document import Record, find_place
+from siteopt.case.schema import CaseSchema, Row
+from siteopt.case.values import Series
+from siteopt.engineering.hours import HOURS_PER_YEAR, Floats
+from siteopt.findings import Finding, Place
+
+FieldKey = tuple[str, str, str]
+"""Table, row name and field."""
+
+
+@dataclass(frozen=True)
+class CatalogUse:
+    """A figure that a row took from the catalog."""
+
+    table: str
+    row: str
+    field: str
+    entry: str
+    value: Any
+    basis: str
+    as_of: str
+    source: str
+    note: str
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedSeries:
+    values: Floats
+    origin: str
+    modelled: bool = False
+
+
+@dataclass(eq=False)
+class Origin:
+    """What a case was made from."""
+
+    document: Record = field(default_factory=lambda: Record(Place()))
+    files: list[Path] = field(default_factory=list)
+    overrides: list[str] = field(default_factory=list)
+    series: dict[FieldKey, LoadedSeries] = field(default_factory=dict)
+    catalog_uses: list[CatalogUse] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
+
+
+class Case(CaseSchema):
+    """A validated case. Its fields are those of the case format. Get one from `load_case`."""
+
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    @property
+    def warnings(self) -> list[Finding]:
+        """Input that is valid, but likely to mislead."""
+        return list(self._origin.warnings)
+
+
+def origin_of(case: Case) -> Origin:
+    return case._origin
+
+
+def place_in(case: Case, *steps: str) -> Place:
+    return find_place(case._origin.document, steps)
+
+
+def hourly_values(case: Case, table: str, row: Row, field: str) -> Floats:
+    value = getattr(row, field)
+    if isinstance(value, Series):
+        return case._origin.series[table, row.name, field].values
+    return np.full(HOURS_PER_YEAR, float(value))

@@ -1,0 +1,148 @@
+"""Errors and warnings that come from how a valid case's fields fit together."""
+
+import math
+
+from siteopt.case import catalog
+from siteopt.case.case import Case, origin_of, place_in
+from siteopt.case.files import limits
+from siteopt.case.schema import Design, System, Workload
+from siteopt.case.values import in_year
+from siteopt.engineering.racks import rack_positions, systems_per_rack
+from siteopt.findings import Findings, listed
+from siteopt.wording import number
+
+
+def check_consistency(case: Case, findings: Findings) -> None:
+    years = case.horizon.years
+    if not 1 <= len(years) <= limits.HORIZON_YEARS:
+        remedy = f"Make `last` no earlier than `first`, and plan at most {limits.HORIZON_YEARS} years."
+        findings.error(place_in(case, "horizon"), f"it runs from {case.horizon.first} to {case.horizon.last}", remedy)
+        return
+    for check in (_check_question, _check_limits, _check_sites, _check_hardware, _check_workloads, _check_contracts):
+        check(case, findings)
+
+
+def units_range(workload: Workload, year: int) -> tuple[float, float]:
+    """The least and the most units that may be served, where the objective leaves a choice."""
+    demand = in_year(workload.demand, year)
+    if workload.max_demand is None:
+        return demand, math.inf if workload.demand is None else demand
+    return demand, max(demand, in_year(workload.max_demand, year))
+
+
+def units_per_gpu(workload: Workload, system: System) -> float:
+    return system.units_per_gpu if workload.per_gpu is None else workload.per_gpu.get(system.name, 0.0)
+
+
+def rack_size(design: Design, system: System) -> int:
+    """Systems in one rack; 0 where the system does not fit the design."""
+    if design.cooling not in system.cooling:
+        return 0
+    return systems_per_rack(design.rack_kw, system.peak_kw, system.max_per_rack)
+
+
+def positions_of(design: Design) -> int:
+    return design.rack_positions or rack_positions(design.hall_mw, design.rack_kw)
+
+
+def _check_question(case: Case, findings: Findings) -> None:
+    years, place = case.horizon.years, place_in(case, "objective")
+    ranges = [(workload, *units_range(workload, year), year) for workload in case.workloads for year in years]
+    has_load = any(in_year(site.load_mw, year) for site in case.sites for year in years)
+    must_build = has_load or any(least > 0 for _, least, _, _ in ranges)
+    earns = any(most > 0 and in_year(load.revenue_per_unit_year, year) for load, _, most, year in ranges)
+    if not case.sites:
+        findings.error(place_in(case, "sites"), "the case has no site", "Add at least one.")
+    elif case.objective == "min_cost" and not must_build:
+        remedy = "Give a workload a `demand` or a site a `load_mw`, or set `objective` to max_compute or max_profit."
+        findings.error(place, "the case asks for nothing: under min_cost it has no load and no demand", remedy)
+    elif case.objective == "max_compute" and not any(most > least for _, least, most, _ in ranges):
+        message = "the case asks for nothing: under max_compute no workload may exceed its demand"
+        findings.error(place, message, "Give a workload a larger `max_demand`, or `max_demand: unlimited`.")
+    elif case.objective == "max_profit" and not earns:
+        report = findings.warn if must_build else findings.error
+        message = "no workload earns anything" if must_build else "the case asks for nothing: no workload earns anything"
+        report(place, f"{message} under max_profit", "Give a workload a `revenue_per_unit_year`.")
+
+
+def _check_limits(case: Case, findings: Findings) -> None:
+    caps = case.limits
+    for field in ("capex_per_year", "facility_mw"):
+        value = getattr(caps, field)
+        if isinstance(value, dict) and min(value) > case.horizon.first:
+            remedy = f"Add a value for {case.horizon.first} if the years before are limited too."
+            findings.warn(place_in(case, "limits", field), f"this limit does not apply before {min(value)}", remedy)
+    if case.objective == "max_compute" and caps.npv_cost is None:
+        if caps.capex is None and caps.capex_per_year is None:
+            message = "max_compute has no limit on money, so the plan fills every megawatt whatever it costs"
+        else:
+            message = "under max_compute with a capex cap alone, running costs play no part in how much is built"
+        remedy = "Set `limits.npv_cost` to make power and other running costs count."
+        findings.warn(place_in(case, "objective"), message, remedy)
+
+
+def _check_sites(case: Case, findings: Findings) -> None:
+    years = case.horizon.years
+    entries = {use.row: use.entry for use in origin_of(case).catalog_uses if use.table == "sites"}
+    for site in case.sites:
+        place = place_in(case, "sites", site.name, "grid_mw")
+        powered = next((year for year in years if in_year(site.grid_mw, year) > 0), None)
+        if powered is None:
+            findings.warn(place, "the site has no grid power within the horizon", "Extend the horizon, or drop it.")
+        elif site.name in entries and not in_year(site.load_mw, powered):
+            wait = catalog.entries("sites")[entries[site.name]].facts["time_to_power_years"]
+            if powered - years[0] < wait.value:
+                message = (
+                    f"power arrives in {powered}, but a new connection in {entries[site.name]} usually takes "
+                    f"{wait.value:g} years ({wait.basis}), which from {years[0]} is {math.ceil(years[0] + wait.value)}"
+                )
+                findings.warn(place, message, "Keep it only if the utility has already committed to that date.")
+        if (site.lat is None) != (site.lon is None):
+            findings.error(place_in(case, "sites", site.name), "it has only one of `lat` and `lon`", "Give both.")
+
+
+def _check_hardware(case: Case, findings: Findings) -> None:
+    for design in case.designs:
+        if design.peak_pue is not None and design.peak_pue < design.pue:
+            message = f"{design.peak_pue:g} is below the mean `pue` of {design.pue:g}"
+            findings.error(place_in(case, "designs", design.name, "peak_pue"), message, "Raise it, or lower `pue`.")
+        if positions_of(design) == 0:
+            message = f"a hall of {design.hall_mw:g} MW holds no rack of {design.rack_kw:g} kW"
+            findings.error(place_in(case, "designs", design.name), message, "Check the units of both.")
+        if design.lead_years >= len(case.horizon.years):
+            place = place_in(case, "designs", design.name, "lead_years")
+            findings.warn(place, "no hall of this design can be ready within the horizon", "Extend the horizon.")
+    for system in case.systems:
+        if not any(rack_size(design, system) for design in case.designs):
+            needs = f"{' or '.join(system.cooling)} cooling and a `rack_kw` of at least {number(system.peak_kw)}"
+            findings.warn(place_in(case, "systems", system.name), "it fits no design", f"Add a design with {needs}.")
+
+
+def _check_workloads(case: Case, findings: Findings) -> None:
+    years = case.horizon.years
+    usable = [system for system in case.systems if any(rack_size(design, system) for design in case.designs)]
+    for workload in case.workloads:
+        place = place_in(case, "workloads", workload.name)
+        needed = any(in_year(workload.demand, year) for year in years)
+        if not any(units_per_gpu(workload, system) for system in usable):
+            report = findings.error if needed or not usable else findings.warn
+            remedy = "List a system in `per_gpu`, and add a design with its cooling and enough `rack_kw` for it."
+            report(place, "no system that fits a design can serve it", remedy)
+        elif case.objective == "min_cost" and not needed:
+            findings.warn(place, "it has no `demand` in the horizon, so min_cost serves none of it", "Add a demand.")
+        if any(0 < in_year(workload.max_demand, year) < in_year(workload.demand, year) for year in years):
+            findings.warn(place, "`max_demand` is below `demand`, which is served all the same", "Check both.")
+        if workload.cost_per_unit_year:
+            allowed = workload.sites or [site.name for site in case.sites]
+            if free := [name for name in allowed if name not in workload.cost_per_unit_year]:
+                message = f"no cost is given for {listed(free)}, so serving there counts as free"
+                remedy = "Give each allowed site a cost, 0 if you mean that, or narrow `sites`."
+                findings.warn(place_in(case, "workloads", workload.name, "cost_per_unit_year"), message, remedy)
+
+
+def _check_contracts(case: Case, findings: Findings) -> None:
+    for contract in case.contracts:
+        if contract.min_mw > contract.max_mw:
+            report = findings.error if contract.max_mw else findings.warn
+            message = f"{contract.min_mw:g} is above `max_mw` of {contract.max_mw:g}, so no tranche can be signed"
+            report(place_in(case, "contracts", contract.name, "min_mw"), message, "Lower it, or raise `max_mw`.")

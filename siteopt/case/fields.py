@@ -1,0 +1,53 @@
+"""Questions about the schema's fields, and a walk over a document that has not been validated yet."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+
+from pydantic import BaseModel
+
+from siteopt.case.files.document import Record
+from siteopt.case.values import Shape
+
+
+@cache
+def _hints(model: type[BaseModel]) -> dict[str, Any]:
+    hints = get_type_hints(model, include_extras=True)
+    return {name: hints[name] for name in model.model_fields}
+
+
+def _parts(hint: Any) -> Iterator[Any]:
+    """A type and all that it is made of, outermost first."""
+    yield hint
+    if get_origin(hint) is Annotated:
+        yield from reversed(hint.__metadata__)
+        yield from _parts(hint.__origin__)
+    elif get_origin(hint) is not Literal:
+        for argument in get_args(hint):
+            yield from _parts(argument)
+
+
+@cache
+def shapes(model: type[BaseModel]) -> dict[str, Shape]:
+    """How each field of `model` is written. Sections and tables have no shape and are left out."""
+    found = {name: [part for part in _parts(hint) if isinstance(part, Shape)] for name, hint in _hints(model).items()}
+    return {name: parts[0] for name, parts in found.items() if parts}
+
+
+def choices(model: type[BaseModel], field: str) -> tuple[str, ...]:
+    return next((get_args(part) for part in _parts(_hints(model)[field]) if get_origin(part) is Literal), ())
+
+
+def bounds(model: type[BaseModel], field: str) -> dict[str, float]:
+    """The field's limits, by `ge`, `gt`, `le` and `lt`."""
+    rules = [rule for part in _parts(_hints(model)[field]) for rule in getattr(part, "metadata", ())]
+    return {key: getattr(rule, key) for rule in rules for key in ("ge", "gt", "le", "lt") if hasattr(rule, key)}
+
+
+def raw_rows(document: Record, table: str) -> list[Record]:
+    rows = document.get(table)
+    return [row for row in rows if isinstance(row, Record)] if isinstance(rows, list) else []
+
+
+def raw_names(document: Record, table: str) -> list[str]:
+    return [row["name"] for row in raw_rows(document, table) if isinstance(row.get("name"), str)]

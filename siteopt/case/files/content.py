@@ -1,0 +1,66 @@
+"""A file's bytes and text, whatever it was saved with."""
+
+import codecs
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from siteopt.findings import Place, did_you_mean, refuse
+
+
+def shown(path: Path) -> str:
+    """A path as short as it can be written from the working folder."""
+    with suppress(ValueError, OSError):
+        return min(os.path.relpath(path), str(path), key=len)
+    return str(path)
+
+
+def locate(name: str, place: Place) -> Path:
+    """The file that `name` means at `place`. Cases travel between systems, so either slash will do."""
+    return (place.folder or Path()) / os.path.expanduser(name.replace("\\", "/"))  # noqa: PTH111
+
+
+def read_bytes(path: Path, most_bytes: int, named_at: Place) -> bytes:
+    try:
+        if not path.is_file():
+            siblings = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
+            problem = "is not a file" if path.exists() else "does not exist"
+            hint = "" if path.exists() else did_you_mean(path.name, siblings)
+            raise refuse(named_at, f"{shown(path)} {problem}", hint or "Check the path.")
+        if (size := path.stat().st_size) > most_bytes:
+            message = f"{shown(path)} has {size / 1e6:,.1f} MB, and the limit is {most_bytes / 1e6:,.0f} MB"
+            raise refuse(named_at, message, "Split the file, or drop what the case does not use.")
+        return path.read_bytes()
+    except OSError as error:
+        message = f"{shown(path)} cannot be read ({error.strerror})"
+        raise refuse(named_at, message, "Check the path and its permissions.") from None
+
+
+def encoding_of(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    head = data[:2000]
+    if head.count(0) * 4 > len(head):
+        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
+    if data.isascii():
+        return "utf-8"
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8-sig"
+
+
+def decode(data: bytes, place: Place) -> str:
+    with suppress(UnicodeDecodeError):
+        text = data.decode(encoding_of(data))
+        if "\0" not in text:
+            # Old Windows tools end a file with Ctrl-Z.
+            return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    raise refuse(place, "this is not a text file", "Save it as UTF-8 text.")
+
+
+def read_text(path: Path, most_bytes: int, named_at: Place) -> str:
+    return decode(read_bytes(path, most_bytes, named_at), Place(shown(path)))

@@ -1,0 +1,50 @@
+"""Fills rows that say `from:` with the catalog's figures."""
+
+from dataclasses import replace
+
+from siteopt.case import catalog
+from siteopt.case.case import CatalogUse
+from siteopt.case.fields import raw_names, raw_rows
+from siteopt.case.files.document import Record, find_place, located
+from siteopt.case.schema import TABLES
+from siteopt.findings import Findings, did_you_mean, quoted
+
+
+def entry_of(table: str, row: Record) -> catalog.Entry | None:
+    name = row.get("from")
+    return catalog.entries(table).get(name) if table in catalog.TABLES and isinstance(name, str) else None
+
+
+def bring_markets(document: Record) -> None:
+    """Add the market of each catalog site and contract, unless the case has one of that name."""
+    if document.get("markets") is not None and not isinstance(document["markets"], list):
+        return
+    for table in ("sites", "contracts"):
+        for row in raw_rows(document, table):
+            entry = entry_of(table, row)
+            market = row.get("market", entry.fields["market"].value) if entry else None
+            if market in list(catalog.entries("markets") if entry else ()) and market not in raw_names(document, "markets"):
+                document["markets"] = document.get("markets") or []
+                document["markets"].append(located({"name": market, "from": market}, row.place_of("from")))
+
+
+def fill_from_catalog(document: Record, findings: Findings) -> list[CatalogUse]:
+    uses = []
+    for table in TABLES:
+        for row in raw_rows(document, table):
+            if row.get("from") is None:
+                continue
+            name, place = str(row.get("name")), row.place_of("from")
+            entry = entry_of(table, row)
+            if entry is None:
+                names = catalog.entries(table) if table in catalog.TABLES else ()
+                remedy = did_you_mean(str(row["from"]), names) or "Run `siteopt catalog` to list its entries."
+                place = replace(place, field=find_place(document, (table, name, "from")).field)
+                findings.error(place, f"the catalog has no {quoted(row['from'])} among its {table}", remedy)
+                continue
+            for field, figure in entry.fields.items():
+                if field not in row:
+                    row.put(field, located(figure.value, place), place)
+                    provenance = figure.value, figure.basis, figure.as_of, figure.source, figure.note
+                    uses.append(CatalogUse(table, name, field, entry.name, *provenance))
+    return uses

@@ -1,0 +1,268 @@
+"""The case format. Validation, the JSON Schema and the input reference all come from these classes."""
+
+from typing import Literal
+
+from siteopt.case.values import (
+    ByName,
+    Choice,
+    Count,
+    Delay,
+    Flag,
+    Frozen,
+    Hourly,
+    Latitude,
+    Life,
+    ListOf,
+    Longitude,
+    Number,
+    Positive,
+    PositiveShare,
+    Pue,
+    Rate,
+    Share,
+    Size,
+    SizeOrUnlimited,
+    Text,
+    Year,
+    Yearly,
+)
+
+CASE_FORMAT = 1
+
+Cooling = Literal["air", "rear_door", "direct_liquid", "immersion"]
+ObjectiveKind = Literal["min_cost", "max_profit", "max_compute"]
+ContractKind = Literal["solar", "wind", "nuclear", "geothermal", "hydro", "other_clean", "storage"]
+
+
+class Horizon(Frozen):
+    """The years that the plan covers."""
+
+    first: Year
+    """The first year. Present values are stated in it."""
+    last: Year
+    """The last year, inclusive."""
+
+    @property
+    def years(self) -> range:
+        return range(self.first, self.last + 1)
+
+
+class Finance(Frozen):
+    """How money in different years is compared."""
+
+    discount_rate: Share = 0.0
+    """Yearly and nominal, as a fraction."""
+
+
+class Limits(Frozen):
+    """Caps and targets for the whole portfolio. One that is left out does not apply."""
+
+    capex: Size | None = None
+    """Openings, halls and systems over the horizon, undiscounted."""
+    npv_cost: Number | None = None
+    """Present value of capex and opex, less the horizon credit."""
+    capex_per_year: Yearly[Size] | None = None
+    """Capex in any one year."""
+    facility_mw: Yearly[Size] | None = None
+    """Peak facility power over all sites."""
+    min_annual_clean: Yearly[Share] | None = None
+    """Least ratio of contracted clean energy to load energy."""
+    min_hourly_clean: Yearly[Share] | None = None
+    """Least share of load met by clean power in the same hour and market."""
+
+
+class Row(Frozen):
+    name: Text
+    """Unique within the table."""
+
+
+class Market(Row):
+    """A power market: one hourly price, and the area within which clean output is matched to load."""
+
+    price_per_mwh: Hourly[Number]
+    """What load pays, and what contracts and storage settle against."""
+    clean_share: Hourly[Share] = 0.0
+    """The carbon-free share of grid power."""
+    co2_t_per_mwh: Hourly[Size] = 0.0
+    """Emissions of grid power."""
+
+
+class Site(Row):
+    """A place where halls can be built, or that has a known load."""
+
+    market: Text
+    """The market that the site buys from."""
+    grid_mw: Yearly[Size]
+    """The grid connection on offer. It caps facility power."""
+    lat: Latitude | None = None
+    """Degrees north."""
+    lon: Longitude | None = None
+    """Degrees east."""
+    open_cost: Size = 0.0
+    """Paid once, in the year the site opens: land, substation, permits."""
+    fixed_cost_per_year: Size = 0.0
+    """Paid every year from the opening on."""
+    hall_cost_index: Size = 1.0
+    """Multiplies the cost of halls here."""
+    delivery_per_mwh: Number = 0.0
+    """Paid on load, on top of the market price. Negative where the utility sells below the market."""
+    demand_charge_per_kw_month: Size = 0.0
+    """Paid on facility kW."""
+    load_mw: Yearly[Size] = 0.0
+    """A known facility load. The site is open in any year in which it has one."""
+    load_shape: Hourly[Share] = 1.0
+    """Each hour's load as a share of `load_mw`."""
+
+
+class Design(Row):
+    """A kind of data hall."""
+
+    cooling: Choice[Cooling]
+    """How its racks are cooled."""
+    rack_kw: Positive
+    """The most that one rack may draw."""
+    hall_mw: Positive
+    """IT power of one hall."""
+    life_years: Life
+    """Years of service, from when the hall is ready."""
+    rack_positions: Count | None = None
+    """Racks in one hall. If left out, floor(`hall_mw` x 1000 / `rack_kw`)."""
+    cost_per_mw: Size = 0.0
+    """Building cost per MW of IT power."""
+    cost_per_rack: Size = 0.0
+    """Building cost per rack position, filled or not."""
+    lead_years: Delay = 0
+    """Years from the order until the hall is ready."""
+    pue: Pue
+    """Facility energy over IT energy."""
+    peak_pue: Pue | None = None
+    """Facility power over IT power in the worst hour. It counts against MW caps. If left out, `pue`."""
+
+
+class System(Row):
+    """A GPU server or rack-scale unit."""
+
+    gpus: Count
+    """GPUs in one system."""
+    peak_kw: Positive
+    """Peak power of one system, with its share of network and storage."""
+    price: Size
+    """Price of one system, with its share of network and storage."""
+    cooling: ListOf[Choice[Cooling]]
+    """The kinds of cooling that it can use."""
+    life_years: Life
+    """Years in service, from the year it is bought."""
+    max_per_rack: Count | None = None
+    """The most systems that fit one rack, whatever its power."""
+    available_from: Year | None = None
+    """The first year in which it can be bought."""
+    load_factor: Share = 1.0
+    """Mean power over peak power."""
+    units_per_gpu: Size = 1.0
+    """Units of work that one GPU serves. In the catalog, H100 equivalents."""
+
+
+class Workload(Row):
+    """Demand for compute, in units of your choice."""
+
+    demand: Yearly[Size] | None = None
+    """Units that must be served."""
+    max_demand: Yearly[SizeOrUnlimited] | None = None
+    """The most units that may be served, or `unlimited`. If left out, `demand`; unlimited if that is left out too."""
+    per_gpu: ByName[Size] | None = None
+    """Units that one GPU serves, by system; one not listed cannot serve. If left out, each `units_per_gpu`."""
+    sites: ListOf[Text] | None = None
+    """The sites that may serve it. If left out, all."""
+    single_cluster: Flag = False
+    """Whether one system type at one site must serve all of it each year."""
+    cost_per_unit_year: ByName[Number] | None = None
+    """Extra cost of serving one unit for a year, by site: network, latency."""
+    revenue_per_unit_year: Yearly[Size] = 0.0
+    """What one unit earns in a year."""
+    weight: Size = 1.0
+    """What one unit counts for under `max_compute`."""
+
+
+class Contract(Row):
+    """An offer of clean power or storage, signed in tranches."""
+
+    market: Text
+    """The market that it delivers to and settles in."""
+    kind: Choice[ContractKind]
+    """What is on offer."""
+    max_mw: Size
+    """The most that may run in any one year."""
+    term_years: Life
+    """Years that a tranche runs, from the year it is signed."""
+    min_mw: Size = 0.0
+    """The smallest tranche."""
+    available_from: Year | None = None
+    """The first year in which it can be signed."""
+    escalator: Rate = 0.0
+    """Yearly growth of a tranche's price after its first year."""
+    output: Hourly[Share] | None = None
+    """Output per MW. Required for clean kinds."""
+    price_per_mwh: Number | None = None
+    """Paid on all output. Required for clean kinds."""
+    hours: Positive | None = None
+    """Hours of discharge at full power. Required for storage."""
+    round_trip_efficiency: PositiveShare | None = None
+    """The share of charged energy that is kept. Required for storage."""
+    price_per_kw_month: Size | None = None
+    """The toll. Required for storage."""
+
+    @property
+    def is_storage(self) -> bool:
+        return self.kind == "storage"
+
+
+STORAGE_FIELDS = ("hours", "round_trip_efficiency", "price_per_kw_month")
+CLEAN_FIELDS = ("output", "price_per_mwh")
+
+
+class CaseSchema(Frozen):
+    """A siteopt case."""
+
+    format: Count
+    """The version of the case format: 1."""
+    name: Text | None = None
+    """Names the results. If left out, the name of the file, or of its folder for `case.yaml`."""
+    horizon: Horizon
+    """The years that the plan covers."""
+    objective: Choice[ObjectiveKind] = "min_cost"
+    """What makes one plan better than another."""
+    finance: Finance = Finance()
+    """How money in different years is compared."""
+    limits: Limits = Limits()
+    """Caps and targets for the whole portfolio."""
+    markets: tuple[Market, ...]
+    """Power markets."""
+    sites: tuple[Site, ...]
+    """Candidate sites."""
+    designs: tuple[Design, ...] = ()
+    """Kinds of data hall."""
+    systems: tuple[System, ...] = ()
+    """GPU servers and rack-scale units."""
+    workloads: tuple[Workload, ...] = ()
+    """Demand for compute."""
+    contracts: tuple[Contract, ...] = ()
+    """Offers of clean power and storage."""
+
+
+SECTIONS: dict[str, type[Frozen]] = {"horizon": Horizon, "finance": Finance, "limits": Limits}
+TABLES: dict[str, type[Row]] = {
+    "markets": Market,
+    "sites": Site,
+    "designs": Design,
+    "systems": System,
+    "workloads": Workload,
+    "contracts": Contract,
+}
+REFERENCES = {
+    ("sites", "market"): "markets",
+    ("contracts", "market"): "markets",
+    ("workloads", "sites"): "sites",
+    ("workloads", "per_gpu"): "systems",
+    ("workloads", "cost_per_unit_year"): "sites",
+}
+"""Fields that name rows of another table."""

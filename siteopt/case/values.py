@@ -1,0 +1,197 @@
+"""The types of a case's fields."""
+
+import math
+import unicodedata
+from enum import Enum
+from numbers import Real
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    PlainSerializer,
+    Tag,
+    ValidatorFunctionWrapHandler,
+    WithJsonSchema,
+    WrapValidator,
+)
+from pydantic_core import PydanticCustomError
+
+from siteopt.case.files import limits
+from siteopt.case.files.numbers import read_as
+from siteopt.findings import quoted
+
+UNLIMITED = "unlimited"
+BRANCH = "\0"
+"""Starts the tag of a union's branch, which is no part of a field's path."""
+
+
+class Shape(Enum):
+    """How a field is written. Table readers, `--set` and the input reference go by it."""
+
+    TEXT = "text"
+    NUMBER = "number"
+    WHOLE = "whole number"
+    FLAG = "true or false"
+    LIST = "list"
+    BY_NAME = "number by name"
+    YEARLY = "yearly"
+    HOURLY = "hourly"
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
+
+
+def invalid(message: str, remedy: str) -> PydanticCustomError:
+    return PydanticCustomError("invalid", "{message}", {"message": message, "remedy": remedy})
+
+
+def _to_number(value: Any) -> float:
+    number = None
+    if isinstance(value, str):
+        number = read_as(value, ".")
+    elif isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value) if abs(value) < 1e300 else math.inf
+    if number is None or not math.isfinite(number):
+        remedy = "Write a finite number with a decimal point and no unit, such as 1200.5, 2e9, $40,000 or 12%."
+        raise invalid(f"{quoted(value)} is not a number", remedy)
+    if abs(number) > limits.LARGEST_NUMBER:
+        remedy = f"Numbers go up to {limits.LARGEST_NUMBER:g}. For no limit, leave the limit out."
+        raise invalid(f"{number:g} is too large", remedy)
+    return number
+
+
+def _to_whole(value: Any) -> int:
+    number = _to_number(value)
+    if not number.is_integer():
+        raise invalid(f"{number:g} is not a whole number", f"Write {math.floor(number)} or {math.ceil(number)}.")
+    return int(number)
+
+
+def _to_year(value: Any) -> int:
+    number = read_as(str(value), ".")
+    if number is None or not number.is_integer() or not 1900 <= number <= 2200:
+        raise invalid(f"{quoted(value)} is not a year", "Write the year in full, such as 2027, and leave out commas.")
+    return int(number)
+
+
+def _to_share(value: Any) -> float:
+    number = _to_number(value)
+    if not 0 <= number <= 1:
+        percent = f"For {number:g}%, write {number / 100:g}." if 1 < number <= 100 else "Write it as a fraction."
+        raise invalid(f"{number:g} is not between 0 and 1", percent)
+    return number
+
+
+def clean_name(text: str) -> str:
+    """One spelling for text that looks the same: macOS and Windows compose accents differently."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u200b", "").strip()
+
+
+def _to_text(value: Any) -> str:
+    if not isinstance(value, str | int) or not (text := clean_name(str(value))):
+        raise invalid(f"{quoted(value)} is not a name", "Write some text.")
+    if len(text) > 1000 or any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
+        raise invalid(f"{quoted(value)} is not a name", "Use one line of at most 1,000 printable characters.")
+    return text
+
+
+def _to_list(value: Any) -> Any:
+    if isinstance(value, list | tuple) and not value:
+        raise invalid("the list is empty", "Name at least one item, or leave the field out.")
+    return [value] if isinstance(value, str) else value
+
+
+def _unless_unlimited(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+    return math.inf if value == math.inf or str(value).casefold() == UNLIMITED else handler(value)
+
+
+def _one_value_a_year(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+    steps = handler(value)
+    if not steps or len(steps) < len(value):
+        raise invalid("a year is given twice" if steps else "no year is given", "Give each year once.")
+    return dict(sorted(steps.items()))
+
+
+_numeric = BeforeValidator(_to_number)
+Text = Annotated[str, BeforeValidator(_to_text), Shape.TEXT]
+Number = Annotated[float, _numeric, Shape.NUMBER]
+Size = Annotated[float, Field(ge=0), _numeric, Shape.NUMBER]
+Positive = Annotated[float, Field(gt=0), _numeric, Shape.NUMBER]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_to_share), Shape.NUMBER]
+PositiveShare = Annotated[float, Field(gt=0, le=1), BeforeValidator(_to_share), Shape.NUMBER]
+Rate = Annotated[float, Field(gt=-1, lt=1), _numeric, Shape.NUMBER]
+Pue = Annotated[float, Field(ge=1, le=10), _numeric, Shape.NUMBER]
+Latitude = Annotated[float, Field(ge=-90, le=90), _numeric, Shape.NUMBER]
+Longitude = Annotated[float, Field(ge=-180, le=180), _numeric, Shape.NUMBER]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_to_whole), Shape.WHOLE]
+Delay = Annotated[int, Field(ge=0, le=200), BeforeValidator(_to_whole), Shape.WHOLE]
+Life = Annotated[int, Field(ge=1, le=200), BeforeValidator(_to_whole), Shape.WHOLE]
+Year = Annotated[int, BeforeValidator(_to_year), Shape.WHOLE]
+Flag = Annotated[bool, Shape.FLAG]
+SizeOrUnlimited = Annotated[
+    Size,
+    WrapValidator(_unless_unlimited),
+    PlainSerializer(lambda value: UNLIMITED if value == math.inf else value),
+    WithJsonSchema({"anyOf": [{"type": "number", "minimum": 0}, {"const": UNLIMITED}]}),
+]
+
+
+class Series(Frozen):
+    """Where an hourly value's 8,760 figures come from."""
+
+    file: Text | None = None
+    """A CSV file, relative to the case file."""
+    column: Text | None = None
+    """The header of the column to read."""
+    modelled: Text | None = None
+    """A modelled shape from the catalog, such as `abilene/wind`, in place of a file."""
+
+
+def _names_one_source(series: Series) -> Series:
+    if (series.file is None) == (series.modelled is None) or (series.file is None) != (series.column is None):
+        raise invalid("an hourly value needs both `file` and `column`", "Write {file: prices.csv, column: price}.")
+    return series
+
+
+def _branch(value: Any) -> str:
+    return BRANCH + ("many" if isinstance(value, dict | Series) else "one")
+
+
+T = TypeVar("T")
+Choice = Annotated[
+    T,
+    BeforeValidator(lambda value: "_".join(value.casefold().replace("-", " ").split()) if type(value) is str else value),
+    Shape.TEXT,
+]
+ListOf = Annotated[tuple[T, ...], BeforeValidator(_to_list), Shape.LIST]
+ByName = Annotated[dict[Text, T], Shape.BY_NAME]
+Yearly = Annotated[
+    Annotated[T, Tag(BRANCH + "one")]
+    | Annotated[dict[Year, T], WrapValidator(_one_value_a_year), Tag(BRANCH + "many")],
+    Discriminator(_branch),
+    Shape.YEARLY,
+]
+Hourly = Annotated[
+    Annotated[T, Tag(BRANCH + "one")] | Annotated[Series, AfterValidator(_names_one_source), Tag(BRANCH + "many")],
+    Discriminator(_branch),
+    Shape.HOURLY,
+]
+
+
+def in_year(yearly: float | dict[int, float] | None, year: int, before: float = 0.0) -> float:
+    """The value that holds in `year`: `before` ahead of the first key, or where the field is left out."""
+    if isinstance(yearly, dict):
+        return next((value for start, value in reversed(yearly.items()) if start <= year), before)
+    return before if yearly is None else yearly
+
+
+def all_values(yearly: float | dict[int, float] | None) -> list[float]:
+    if isinstance(yearly, dict):
+        return list(yearly.values())
+    return [] if yearly is None else [yearly]

@@ -1,0 +1,28 @@
+"""Builds the program for one problem on a Pyomo block."""
+
+from typing import Any
+
+import pyomo.core as pyo
+
+from siteopt.model.clean import add_clean
+from siteopt.model.context import Context, money_unit
+from siteopt.model.contracts import add_contracts
+from siteopt.model.energy import add_energy
+from siteopt.model.halls import add_halls
+from siteopt.model.megawatts import add_megawatts
+from siteopt.model.money import add_money
+from siteopt.model.racks import add_racks
+from siteopt.model.sites import add_sites
+from siteopt.model.work import add_work
+from siteopt.problem.problem import Problem
+
+# Each family may use the variables and sums of those before it.
+FAMILIES = (add_sites, add_halls, add_racks, add_megawatts, add_work, add_energy, add_contracts, add_clean, add_money)
+
+
+def build_model(problem: Problem, block: Any = None) -> Context:
+    model = Context(problem, pyo.ConcreteModel() if block is None else block, money_unit(problem))
+    model.block.zero = pyo.Var(bounds=(0, 0))
+    for add_family in FAMILIES:
+        add_family(model)
+    return model

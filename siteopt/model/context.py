@@ -1,0 +1,117 @@
+"""What the constraint families share: the block they add to, and the sums that several of them feed."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyomo.core as pyo
+
+from siteopt.case.consistency import positions_of
+from siteopt.case.schema import Design, Site
+from siteopt.case.values import all_values, in_year
+from siteopt.engineering.hours import HOURS_PER_YEAR, Floats
+from siteopt.problem.periods import Period
+from siteopt.problem.problem import LoadShape, Problem, Rack
+
+Expression = Any
+Key = tuple[Any, ...]
+MWH_PER_UNIT = 1000.0
+"""The model counts energy in GWh, power in MW, and money in `Context.money_unit`."""
+
+
+@dataclass(frozen=True, eq=False)
+class MatchedMarket:
+    """The variables that cuts tie together, for one market in a year with an hourly target."""
+
+    market: str
+    shapes: Floats
+    """Hourly net load per MW of each load shape and each clean contract."""
+    mw: list[Expression]
+    """The MW of each of `shapes`, then of each battery."""
+    load_count: int
+    unmatched: Expression
+    earnings: Expression
+    most_earned: Expression
+    """The constraint that storage earns no more than it would with no target."""
+
+
+@dataclass(frozen=True, eq=False)
+class MatchedYear:
+    period: Period
+    target: float
+    markets: list[MatchedMarket]
+    allowance: Expression
+    """The constraint on unmatched energy over all markets."""
+
+
+def _sums() -> defaultdict[Any, list[Expression]]:
+    return defaultdict(list)
+
+
+@dataclass
+class Context:
+    problem: Problem
+    block: Any
+    money_unit: float
+    capex: defaultdict[int, list[Expression]] = field(default_factory=_sums)
+    opex: defaultdict[int, list[Expression]] = field(default_factory=_sums)
+    revenue: defaultdict[int, list[Expression]] = field(default_factory=_sums)
+    credit: list[Expression] = field(default_factory=list)
+    compute: list[Expression] = field(default_factory=list)
+    halls: dict[tuple[str, str, int], Expression] = field(default_factory=dict)
+    """Halls in service, by site, design and period."""
+    racks: defaultdict[tuple[str, int], list[tuple[Rack, Expression]]] = field(default_factory=_sums)
+    """Racks in service, by site and period."""
+    loads: defaultdict[tuple[str, LoadShape, int], list[Expression]] = field(default_factory=_sums)
+    """MW of each load shape, by market and period."""
+    service_units: dict[tuple[str, int], float] = field(default_factory=dict)
+    """The units that 1 of a `service` variable stands for, by workload and period."""
+    matched_years: list[MatchedYear] = field(default_factory=list)
+
+    def money(self, amount: float) -> float:
+        return amount / self.money_unit
+
+    def buy(self, period: Period, cost: float, count: Expression, in_service: int, life_years: int) -> None:
+        self.capex[period.index].append(self.money(cost) * count)
+        self.credit.append(self.money(cost * self.problem.timeline.credited_share(in_service, life_years)) * count)
+
+    def variables(self, name: str, bounds: Mapping[Any, tuple[float, float]], whole: bool = False) -> Any:
+        domain = pyo.Integers if whole else pyo.Reals
+        self.block.add_component(name, pyo.Var(list(bounds), domain=domain, bounds=dict(bounds)))
+        return self.block.component(name)
+
+    def rules(self, name: str, relations: Mapping[Any, Expression]) -> Any:
+        """Add a family of constraints. One between plain numbers is kept only if it fails."""
+        never = self.block.zero >= 1
+        kept = {key: never if rule is False else rule for key, rule in relations.items() if rule is not True}
+        self.block.add_component(name, pyo.Constraint(list(kept), rule=kept))
+        return self.block.component(name)
+
+    def headroom_mw(self, site: Site, period: Period) -> float:
+        """The most facility MW that racks at a site could draw."""
+        cap_mw = in_year(self.problem.case.limits.facility_mw, period.year, math.inf)
+        return max(0.0, min(cap_mw, in_year(site.grid_mw, period.year)) - in_year(site.load_mw, period.year))
+
+
+def total(terms: Iterable[Expression]) -> Expression:
+    return pyo.quicksum(terms)
+
+
+def hall_cost(site: Site, design: Design) -> float:
+    return site.hall_cost_index * (design.cost_per_mw * design.hall_mw + design.cost_per_rack * positions_of(design))
+
+
+def money_unit(problem: Problem) -> float:
+    """A power of ten that makes the case's large payments some hundreds, since HiGHS's tolerances are absolute."""
+    case, payments = problem.case, [1.0]
+    for site in case.sites:
+        price = float(abs(problem.markets[site.market].hours.price_per_mwh).mean()) + abs(site.delivery_per_mwh)
+        payments += [site.open_cost, site.fixed_cost_per_year, *(hall_cost(site, design) for design in case.designs)]
+        payments += [price * HOURS_PER_YEAR * mw for mw in (*all_values(site.load_mw), *(d.hall_mw for d in case.designs))]
+    payments += [10 * rack.price for rack in problem.racks.values()]
+    for workload in case.workloads:
+        rates = [*map(abs, (workload.cost_per_unit_year or {}).values()), *all_values(workload.revenue_per_unit_year)]
+        payments.append(max(rates, default=0.0) * max(all_values(workload.demand), default=1.0))
+    return float(10 ** (math.floor(math.log10(max(payments))) - 2))

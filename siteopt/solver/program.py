@@ -1,0 +1,119 @@
+"""A Pyomo block as the arrays that HiGHS takes.
+
+The search solves many variants of one program, so the block is compiled once and the variants only change bounds.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyomo.core as pyo
+from numpy.typing import NDArray
+from pyomo.repn.standard_repn import generate_standard_repn
+
+from siteopt.engineering.hours import Floats
+from siteopt.findings import Place, refuse
+
+Indices = NDArray[np.int32]
+_LARGEST_COEFFICIENT = 1e13
+"""HiGHS drops every row if one coefficient reaches 1e15, and lets NaN pass."""
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    coefficients: Floats
+    constant: float = 0.0
+
+    def at(self, x: Floats) -> float:
+        return float(self.coefficients @ x) + self.constant
+
+    def scaled(self, factor: float) -> "Linear":
+        return Linear(factor * self.coefficients, factor * self.constant)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    lower: Floats
+    upper: Floats
+    starts: Indices
+    columns: Indices
+    values: Floats
+
+    @staticmethod
+    def of(rows: Iterable[tuple[float, float, Any, Any]]) -> "Rows":
+        """From (lower, upper, columns, values)."""
+        lower, upper, starts, columns, values = [], [], [], [], []
+        for low, high, row_columns, row_values in rows:
+            lower.append(low)
+            upper.append(high)
+            starts.append(len(columns))
+            columns.extend(row_columns)
+            values.extend(row_values)
+        indices = np.array(starts, dtype=np.int32), np.array(columns, dtype=np.int32)
+        return Rows(np.array(lower, dtype=float), np.array(upper, dtype=float), *indices, np.array(values, dtype=float))
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """An objective to minimize, bounds on the columns, and the rows whose bounds differ from the program's."""
+
+    objective: Linear
+    lower: Floats
+    upper: Floats
+    row_bounds: dict[int, tuple[float, float]] = field(default_factory=dict)
+
+    def within(self, columns: Indices, lower: Floats | float = -math.inf, upper: Floats | float = math.inf) -> "Variant":
+        narrowed = replace(self, lower=self.lower.copy(), upper=self.upper.copy())
+        narrowed.lower[columns] = np.clip(lower, self.lower[columns], self.upper[columns])
+        narrowed.upper[columns] = np.clip(upper, self.lower[columns], self.upper[columns])
+        return narrowed
+
+    def fixed(self, columns: Indices, x: Floats) -> "Variant":
+        """With integer columns held at their values in `x`."""
+        return self.within(columns, np.round(x[columns]), np.round(x[columns]))
+
+    def with_rows(self, row_bounds: dict[int, tuple[float, float]]) -> "Variant":
+        return replace(self, row_bounds=self.row_bounds | row_bounds)
+
+
+class Program:
+    def __init__(self, block: Any) -> None:
+        variables = list(block.component_data_objects(pyo.Var))
+        self._column_of = {id(variable): index for index, variable in enumerate(variables)}
+        bounds = [variable.bounds for variable in variables]
+        self.lower = np.array([-math.inf if low is None else low for low, _ in bounds], dtype=float)
+        self.upper = np.array([math.inf if high is None else high for _, high in bounds], dtype=float)
+        constraints = list(block.component_data_objects(pyo.Constraint, active=True))
+        self._row_of = {id(constraint): index for index, constraint in enumerate(constraints)}
+        self.rows = Rows.of(map(self._row, constraints))
+        if (bad := np.flatnonzero(~(np.abs(self.rows.values) < _LARGEST_COEFFICIENT))).size:
+            raise _out_of_scale(constraints[int(np.searchsorted(self.rows.starts, bad[0], side="right")) - 1].name)
+
+    def columns(self, variables: Iterable[Any]) -> Indices:
+        return np.array([self._column_of[id(variable)] for variable in variables], dtype=np.int32)
+
+    def row(self, constraint: Any) -> int:
+        return self._row_of[id(constraint)]
+
+    def linear(self, expression: Any) -> Linear:
+        terms = generate_standard_repn(expression, quadratic=False)
+        coefficients = np.zeros(len(self.lower))
+        coefficients[self.columns(terms.linear_vars)] = terms.linear_coefs
+        if not (np.abs(coefficients) < _LARGEST_COEFFICIENT).all():
+            raise _out_of_scale("the objective")
+        return Linear(coefficients, float(terms.constant))
+
+    def _row(self, constraint: Any) -> tuple[float, float, list[int], Any]:
+        lower, body, upper = constraint.to_bounded_expression(evaluate_bounds=True)
+        terms = generate_standard_repn(body, quadratic=False)
+        assert terms.is_linear(), constraint.name
+        lower = -math.inf if lower is None else lower - terms.constant
+        upper = math.inf if upper is None else upper - terms.constant
+        return lower, upper, [self._column_of[id(variable)] for variable in terms.linear_vars], terms.linear_coefs
+
+
+def _out_of_scale(where: str) -> Exception:
+    message = f"the case's figures differ too much in size to be solved reliably (in {where})"
+    return refuse(Place(), message, "Check their units, and replace stand-ins for 'no limit' with real figures.")

@@ -1,0 +1,105 @@
+"""From a problem to an audited plan."""
+
+import math
+import platform
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any, Literal
+
+from siteopt.case.case import origin_of
+from siteopt.case.schema import ObjectiveKind
+from siteopt.plan.schema import Figures, Objective, Plan, Run, Status
+from siteopt.problem.problem import Problem
+from siteopt.solver.clock import Clock, OutOfTime
+from siteopt.solver.search import AGREEMENT, Search
+from siteopt.solver.workspace import Goal, Workspace
+
+PRECISION = 1e-6
+"""The smallest gap that the solver's arithmetic can always prove."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: str
+    kind: ObjectiveKind
+    value: float | None = None
+    bound: float | None = None
+    gap: float | None = None
+
+
+def solve_problem(problem: Problem, gap: float, clock: Clock, on_progress: Callable[[Progress], None]) -> Plan:
+    kind, time_limit = problem.case.objective, clock.deadline - clock.started
+    on_progress(Progress("building the model", kind))
+
+    def report(search: Search) -> None:
+        objective, second_stage = _objective(search), search.goal.kind != kind
+        phase = f"lowering the cost: {search.phase}" if second_stage else search.phase
+        on_progress(Progress(phase, objective.kind, objective.value, objective.bound, objective.gap))
+
+    fields: dict[str, Any] = {"objective": Objective(kind=kind)}
+    status: Status = "no_plan"
+    out_of_time = True
+    with clock.catching_ctrl_c():
+        try:
+            space = Workspace(problem, clock)
+        except OutOfTime:
+            pass
+        else:
+            search = last = Search(space, space.goal, gap, report)
+            search.run()
+            if search.best and kind == "max_compute":
+                cheapest = Goal("min_cost", space.money_unit, space.cheapest(space.goal.variant, search.best.x))
+                last = Search(space, cheapest, gap, report, start=search.best)
+                last.run()
+                search.best = last.best
+            fields, status, out_of_time = _figures(search, last), _status(search), search.out_of_time or last.out_of_time
+    ended_by: Literal["proof", "time_limit", "interrupt", "precision"] = "proof"
+    if out_of_time:
+        ended_by = "interrupt" if clock.interrupted else "time_limit"
+    elif status != "infeasible" and not search.proven:
+        ended_by = "precision"
+    run = Run(
+        gap=gap,
+        time_limit=time_limit if math.isfinite(time_limit) else None,
+        overrides=tuple(origin_of(problem.case).overrides),
+        seconds=round(clock.elapsed_seconds, 2),
+        ended_by=ended_by,
+        versions={"python": platform.python_version()} | {name: version(name) for name in ("siteopt", "pyomo", "highspy", "numpy")},
+    )
+    warnings = tuple(map(str, problem.case.warnings))
+    return Plan(**fields | {"case": problem.case.name}, status=status, run=run, warnings=warnings)
+
+
+def _status(search: Search) -> Status:
+    if search.best is None:
+        return "infeasible" if search.bound == math.inf else "no_plan"
+    gap = _objective(search).gap
+    return "solved" if search.proven or (not search.out_of_time and gap is not None and gap <= PRECISION) else "stopped"
+
+
+def _figures(search: Search, last: Search) -> dict[str, Any]:
+    objective = _objective(search)
+    if last is not search:
+        objective = objective.model_copy(update={"npv_cost_bound": _objective(last).bound})
+    audited = {name: getattr(search.best.audit, name) for name in Figures.model_fields} if search.best else {}
+    return audited | {"objective": objective}
+
+
+def _objective(search: Search) -> Objective:
+    goal = search.goal
+    bound = min(search.bound, search.score) * goal.unit + 0.0 if math.isfinite(search.bound) else None
+    if search.best is None:
+        return Objective(kind=goal.kind, bound=bound)
+    audit = search.best.audit
+    npv_cost = audit.npv_cost or 0.0
+    value = npv_cost if goal.kind == "min_cost" else audit.objective.value or 0.0
+    if bound is None:
+        return Objective(kind=goal.kind, value=value)
+    size = max(abs(value), npv_cost) if goal.kind == "max_profit" else abs(value)
+    if abs(value - bound) <= AGREEMENT * size + 1e-9 * abs(goal.unit):
+        return Objective(kind=goal.kind, value=value, bound=bound, gap=0.0, gap_money=0.0)
+    gap = abs(value - bound) / size if size else None
+    # Compute is put into money at what this plan pays for each unit.
+    gap_money = abs(value - bound) if goal.kind != "max_compute" else None if gap is None else gap * abs(npv_cost)
+    return Objective(kind=goal.kind, value=value, bound=bound, gap=gap, gap_money=gap_money)

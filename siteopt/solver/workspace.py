@@ -1,0 +1,75 @@
+"""One problem, compiled: what every step of the search works on."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pyomo.core as pyo
+
+from siteopt.case.schema import ObjectiveKind
+from siteopt.engineering.hours import Floats
+from siteopt.model.build import build_model
+from siteopt.plan.schema import Audit
+from siteopt.problem.problem import Problem
+from siteopt.solver.clock import Clock
+from siteopt.solver.highs import MipResult, solve_mip
+from siteopt.solver.layout import Layout
+from siteopt.solver.program import Indices, Program, Variant
+from siteopt.solver.relaxation import Relaxation
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """What a search minimizes: the objective's value over `unit`, which is negative where more is better."""
+
+    kind: ObjectiveKind
+    unit: float
+    variant: Variant
+
+    def score(self, audit: Audit) -> float:
+        return ((audit.npv_cost if self.kind == "min_cost" else audit.objective.value) or 0.0) / self.unit
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A plan that has passed the audit."""
+
+    x: Floats
+    audit: Audit
+
+
+class Workspace:
+    def __init__(self, problem: Problem, clock: Clock) -> None:
+        self.problem, self.clock = problem, clock
+        model = build_model(problem)
+        clock.check()
+        block, kind, self.money_unit = model.block, problem.case.objective, model.money_unit
+        # Compute is counted in hundredths of the largest workload, to give it about the size that money has.
+        weighted = [problem.workloads[name].weight * units for (name, _), units in model.service_units.items()]
+        compute_unit = max(weighted, default=0.0) / 100 or 1.0
+        block.least_compute = pyo.Constraint(expr=block.compute / compute_unit + block.zero >= 0)
+        self.program = program = Program(block)
+        clock.check()
+        self.layout = Layout(model, program)
+        self.npv_cost = program.linear(block.npv_cost)
+        self._compute, self._compute_row = program.linear(block.compute / compute_unit), program.row(block.least_compute)
+        objective, unit = self.npv_cost, self.money_unit
+        if kind == "max_profit":
+            objective, unit = program.linear(block.npv_cost - block.npv_revenue), -self.money_unit
+        elif kind == "max_compute":
+            objective, unit = self._compute.scaled(-1), -compute_unit
+        self.goal = Goal(kind, unit, Variant(objective, program.lower, program.upper))
+        self.relaxation = Relaxation(model, program, self.goal.variant, clock)
+
+    def cheapest(self, variant: Variant, x: Floats) -> Variant:
+        """The variant that seeks the least cost for as much compute as `x` serves."""
+        floor = {self._compute_row: (self._compute.at(x), math.inf)}
+        return replace(variant, objective=self.npv_cost).with_rows(floor)
+
+    def size(self, goal: Goal, x: Floats) -> float:
+        """What a gap is a share of, at `x`."""
+        value = abs(goal.variant.objective.at(x))
+        return max(value, self.npv_cost.at(x)) if goal.kind == "max_profit" else value
+
+    def mip(self, variant: Variant, whole: Indices, **options: Any) -> MipResult:
+        return solve_mip(self.program, variant, self.relaxation.lasting_cuts(), whole, self.clock, **options)

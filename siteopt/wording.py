@@ -1,0 +1,23 @@
+"""Numbers as people say them."""
+
+
+def money(amount: float) -> str:
+    sign, size = "-" if amount < 0 else "", abs(amount)
+    # Thresholds sit where three digits would round up to the next unit.
+    for threshold, unit, suffix in ((999.5e9, 1e12, "T"), (999.5e6, 1e9, "B"), (999.5e3, 1e6, "M"), (1e4, 1e3, "k")):
+        if size >= threshold:
+            return f"{sign}${size / unit:#.3g}".rstrip(".") + suffix
+    return f"{sign}${size:,.0f}" if size >= 0.5 else "$0"
+
+
+def number(value: float) -> str:
+    """Three significant digits at least, and no exponent at everyday sizes."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"
+
+
+def percent(share: float, decimals: int = 1) -> str:
+    return f"{share:.{decimals}%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -1,0 +1,28 @@
+"""Choose sites, halls, GPUs and power contracts for AI data centers in one optimization.
+
+The names in `__all__` are the public interface. Everything in the subpackages may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from siteopt.api import audit, load_case, load_plan, save_plan, solve
+    from siteopt.case.case import Case
+    from siteopt.findings import InputError
+    from siteopt.plan.schema import Audit, Plan
+
+__all__ = ["Audit", "Case", "InputError", "Plan", "audit", "load_case", "load_plan", "save_plan", "solve"]
+
+_CLASS_MODULES = {"Audit": "plan.schema", "Case": "case.case", "InputError": "findings", "Plan": "plan.schema"}
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, so that `siteopt --help` does not wait for numpy and pydantic.
+    if name not in __all__:
+        raise AttributeError(f"module 'siteopt' has no attribute {name!r}")
+    return getattr(import_module(f"siteopt.{_CLASS_MODULES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,12 +1,12 @@
 """Numbers as people say them."""
 
 
-def money(amount: float) -> str:
+def money(amount: float, digits: int = 3) -> str:
     sign, size = "-" if amount < 0 else "", abs(amount)
     # Thresholds sit where three digits would round up to the next unit.
     for threshold, unit, suffix in ((999.5e9, 1e12, "T"), (999.5e6, 1e9, "B"), (999.5e3, 1e6, "M"), (1e4, 1e3, "k")):
         if size >= threshold:
-            return f"{sign}${size / unit:#.3g}".rstrip(".") + suffix
+            return f"{sign}${size / unit:#.{digits}g}".rstrip(".") + suffix
     return f"{sign}${size:,.0f}" if size >= 0.5 else "$0"
 
 

@@ -61,7 +61,9 @@ def _check_question(case: Case, findings: Findings) -> None:
         findings.error(place, message, "Give a workload a larger `max_demand`, or `max_demand: unlimited`.")
     elif case.objective == "max_profit" and not earns:
         report = findings.warn if must_build else findings.error
-        message = "no workload earns anything" if must_build else "the case asks for nothing: no workload earns anything"
+        message = (
+            "no workload earns anything" if must_build else "the case asks for nothing: no workload earns anything"
+        )
         report(place, f"{message} under max_profit", "Give a workload a `revenue_per_unit_year`.")
 
 
@@ -89,14 +91,14 @@ def _check_sites(case: Case, findings: Findings) -> None:
         powered = next((year for year in years if in_year(site.grid_mw, year) > 0), None)
         if powered is None:
             findings.warn(place, "the site has no grid power within the horizon", "Extend the horizon, or drop it.")
-        elif site.name in entries and not in_year(site.load_mw, powered):
+        elif site.name in entries and not site.grid_committed and not in_year(site.load_mw, powered):
             wait = catalog.entries("sites")[entries[site.name]].facts["time_to_power_years"]
             if powered - years[0] < wait.value:
                 message = (
                     f"power arrives in {powered}, but a new connection in {entries[site.name]} usually takes "
                     f"{wait.value:g} years ({wait.basis}), which from {years[0]} is {math.ceil(years[0] + wait.value)}"
                 )
-                findings.warn(place, message, "Keep it only if the utility has already committed to that date.")
+                findings.warn(place, message, "If the utility has committed to that date, set `grid_committed: true`.")
         if (site.lat is None) != (site.lon is None):
             findings.error(place_in(case, "sites", site.name), "it has only one of `lat` and `lon`", "Give both.")
 

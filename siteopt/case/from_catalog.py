@@ -23,7 +23,9 @@ def bring_markets(document: Record) -> None:
         for row in raw_rows(document, table):
             entry = entry_of(table, row)
             market = row.get("market", entry.fields["market"].value) if entry else None
-            if market in list(catalog.entries("markets") if entry else ()) and market not in raw_names(document, "markets"):
+            if market in list(catalog.entries("markets") if entry else ()) and market not in raw_names(
+                document, "markets"
+            ):
                 document["markets"] = document.get("markets") or []
                 document["markets"].append(located({"name": market, "from": market}, row.place_of("from")))
 

@@ -50,7 +50,9 @@ def load_series(document: Record, files: list[Path], findings: Findings) -> dict
                         limit = bounds(model, field)
                         values = loaded[key].values
                         if values.min() < limit.get("ge", -np.inf) or values.max() > limit.get("le", np.inf):
-                            raise refuse(place, "the series is out of range", "Check its unit.")
+                            raise refuse(
+                                place, f"the series runs from {values.min():g} to {values.max():g}", "Check its unit."
+                            )
     return loaded
 
 

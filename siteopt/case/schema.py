@@ -94,6 +94,8 @@ class Site(Row):
     """The market that the site buys from."""
     grid_mw: Yearly[Size]
     """The grid connection on offer. It caps facility power."""
+    grid_committed: Flag = False
+    """Whether the utility has committed to those dates. It only silences the warning that they look early."""
     lat: Latitude | None = None
     """Degrees north."""
     lon: Longitude | None = None

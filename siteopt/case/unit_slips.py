@@ -64,7 +64,9 @@ def warn_of_unit_slips(case: Case, findings: Findings) -> None:
         group, field = path.split(".")
         for steps, holder in _holders(case, group):
             sizes, basis = _sizes(case, group, holder, field)
-            if (odd := next((size for size in sizes if size and not usual.low <= size <= usual.high), None)) is not None:
+            if (
+                odd := next((size for size in sizes if size and not usual.low <= size <= usual.high), None)
+            ) is not None:
                 side, remedy = ("low", usual.if_lower) if odd < usual.low else ("high", usual.if_higher)
                 findings.warn(place_in(case, *steps, field), f"{number(odd)}{basis} is unusually {side}", remedy)
 

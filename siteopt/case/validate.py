@@ -85,7 +85,10 @@ def _steps(detail: ErrorDetails) -> list[str | int]:
 def _report(detail: ErrorDetails, details: list[ErrorDetails], document: Record, findings: Findings) -> None:
     steps, kind, value = _steps(detail), detail["type"], detail["input"]
     place, key, context = find_place(document, steps), str(steps[-1]), detail.get("ctx", {})
-    if place.cell and any((seen.place.file, seen.place.sheet, seen.place.cell) == (place.file, place.sheet, place.cell) for seen in findings.errors):
+    if place.cell and any(
+        (seen.place.file, seen.place.sheet, seen.place.cell) == (place.file, place.sheet, place.cell)
+        for seen in findings.errors
+    ):
         return
     if kind == "invalid":
         findings.error(place, context["message"], context["remedy"])
@@ -167,5 +170,7 @@ def _check_contract_kinds(document: Record, findings: Findings) -> None:
         for field in (*needed, *unused):
             if (row.get(field) is None) == (field in needed):
                 place = find_place(document, ["contracts", str(row.get("name")), field])
-                problem, remedy = ("is required for", "Add it.") if field in needed else ("does not apply to", "Remove it.")
+                problem, remedy = (
+                    ("is required for", "Add it.") if field in needed else ("does not apply to", "Remove it.")
+                )
                 findings.error(place, f"'{field}' {problem} a {kind} contract", remedy)

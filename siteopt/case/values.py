@@ -56,7 +56,7 @@ def _to_number(value: Any) -> float:
     if isinstance(value, str):
         number = read_as(value, ".")
     elif isinstance(value, Real) and not isinstance(value, bool):
-        number = float(value) if abs(value) < 1e300 else math.inf
+        number = math.inf if isinstance(value, int) and abs(value) > 1e300 else float(value)
     if number is None or not math.isfinite(number):
         remedy = "Write a finite number with a decimal point and no unit, such as 1200.5, 2e9, $40,000 or 12%."
         raise invalid(f"{quoted(value)} is not a number", remedy)
@@ -166,7 +166,9 @@ def _branch(value: Any) -> str:
 T = TypeVar("T")
 Choice = Annotated[
     T,
-    BeforeValidator(lambda value: "_".join(value.casefold().replace("-", " ").split()) if type(value) is str else value),
+    BeforeValidator(
+        lambda value: "_".join(value.casefold().replace("-", " ").split()) if type(value) is str else value
+    ),
     Shape.TEXT,
 ]
 ListOf = Annotated[tuple[T, ...], BeforeValidator(_to_list), Shape.LIST]

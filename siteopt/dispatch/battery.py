@@ -60,9 +60,7 @@ def _hour_pieces(price: float, penalty: float, net_load: float, efficiency: floa
 
 
 @_compiled
-def _forward(
-    first_hour: int, efficiency: float, pieces: Floats, curve: Floats, count: int, value_range: Floats
-) -> int:
+def _forward(first_hour: int, efficiency: float, pieces: Floats, curve: Floats, count: int, value_range: Floats) -> int:
     """Carry the cost curve through the hours. Returns how many of its pieces are in use."""
     for hour in range(first_hour, len(pieces)):
         index, position = 0, 0.0
@@ -138,7 +136,13 @@ def _close_the_year(hours: float, efficiency: float, pieces: Floats, draw: Float
 
 @_compiled
 def _duals(
-    price: Floats, penalty: Floats, net_load: Floats, hours: float, efficiency: float, value_range: Floats, load_value: Floats
+    price: Floats,
+    penalty: Floats,
+    net_load: Floats,
+    hours: float,
+    efficiency: float,
+    value_range: Floats,
+    load_value: Floats,
 ) -> float:
     """Fill in what one more MWh of load adds in penalty each hour. Returns the battery's worth at those prices."""
     value = value_range[-1, 1]

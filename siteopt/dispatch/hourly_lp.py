@@ -54,7 +54,7 @@ class HourlyLp:
         columns = np.arange(len(cost), dtype=np.int32)
         highs.changeColsCost(len(cost), columns, cost / cost_unit)
         highs.changeColsBounds(len(cost), columns, np.zeros(len(cost)), np.concatenate(uppers))
-        highs.changeRowsBounds(count, columns[:count], net_load_mw, np.full(count, np.inf))
+        highs.changeRowsBounds(count, columns[:count], net_load_mw, np.full(count, np.inf))  # type: ignore[attr-defined]
         highs.run()
         if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             highs.clearSolver()

@@ -60,12 +60,9 @@ class MarketHours:
         for battery, mw in zip(self.batteries, storage_mw, strict=True):
             if mw > 1e-9:
                 power_mw[battery] = power_mw.get(battery, 0.0) + mw
-        if not power_mw:
-            draws, load_value, worth = {}, np.where(net_load_mw > 0, penalty, 0.0), {}
-        elif len(power_mw) == 1 or not weights.unmatched:
-            draws, load_value, worth = self._each_alone(price, penalty, net_load_mw, power_mw)
-        else:
-            draws, load_value, worth = self._together(price, penalty, net_load_mw, power_mw)
+        # Only unmatched energy ties batteries together.
+        solve = self._together if len(power_mw) > 1 and weights.unmatched else self._each_alone
+        draws, load_value, worth = solve(price, penalty, net_load_mw, power_mw)
         draw_mw = np.zeros((len(self.batteries), len(price)))
         for index, battery in enumerate(self.batteries):
             if battery in draws and storage_mw[index] > 1e-9:
@@ -93,11 +90,11 @@ class MarketHours:
     def _each_alone(
         self, price: Floats, penalty: Floats, net_load_mw: Floats, power_mw: dict[Battery, float]
     ) -> tuple[dict[Battery, Floats], Floats, dict[Battery, float]]:
-        # Imported here because numba is slow to load, and most cases have no storage.
-        from siteopt.dispatch.battery import best_schedule
-
-        draws, worth = {}, {}
+        draws, worth, load_value = {}, {}, np.where(net_load_mw > 0, penalty, 0.0)
         for battery, mw in power_mw.items():
+            # Imported here because numba is slow to load, and most cases have no storage.
+            from siteopt.dispatch.battery import best_schedule
+
             draw, load_value, worth[battery] = best_schedule(
                 price, penalty, net_load_mw / mw, float(battery.hours), float(battery.efficiency)
             )

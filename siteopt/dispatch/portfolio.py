@@ -4,7 +4,6 @@ Only the allowance ties markets together. With a price on unmatched energy each 
 searches for the price at which the allowance is just met.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -41,8 +40,11 @@ class PortfolioDispatch:
         return sum(float(schedule.earnings.sum()) for schedule in self.schedules)
 
 
-def dispatch_portfolio(positions: Sequence[Position], allowed_mwh: float = math.inf) -> PortfolioDispatch:
-    """Where the allowance cannot be kept, the result has the least unmatched energy that can be reached."""
+def dispatch_portfolio(positions: Sequence[Position], allowed_mwh: float, tolerance: float = 0.0) -> PortfolioDispatch:
+    """Where the allowance cannot be kept, the result has the least unmatched energy that can be reached.
+
+    The earnings are the most possible, to within `tolerance` in money.
+    """
 
     def at(weights: Weights) -> PortfolioDispatch:
         found = [held.market.dispatch(held.net_load_mw, held.storage_mw, weights) for held in positions]
@@ -64,7 +66,7 @@ def dispatch_portfolio(positions: Sequence[Position], allowed_mwh: float = math.
         price = max(0.0, (dirty.earnings - clean.earnings) / (dirty.unmatched_mwh - clean.unmatched_mwh))
         trial = at(Weights(1.0, price))
         gain = trial.earnings - dirty.earnings - price * (trial.unmatched_mwh - dirty.unmatched_mwh)
-        if gain <= _PRECISION * money + price * noise_mwh:
+        if gain <= tolerance + _PRECISION * money + price * noise_mwh:
             break
         if trial.unmatched_mwh <= allowed_mwh + noise_mwh:
             clean = trial

@@ -21,7 +21,9 @@ def add_clean(model: Context) -> None:
     periods = [period for period in problem.periods if period in annual or period in hourly]
     keys = [(m, i, period.index) for period in periods for m in shapes for i in range(len(shapes[m]))]
     load_mw = model.variables("load_mw", dict.fromkeys(keys, (0, math.inf)))
-    model.rules("market_load", {(m, i, p): load_mw[m, i, p] == total(model.loads[m, shapes[m][i], p]) for m, i, p in keys})
+    model.rules(
+        "market_load", {(m, i, p): load_mw[m, i, p] == total(model.loads[m, shapes[m][i], p]) for m, i, p in keys}
+    )
     load = {
         period: total(shapes[m][i].mwh / MWH_PER_UNIT * load_mw[m, i, p] for m, i, p in keys if p == period.index)
         for period in periods
@@ -30,7 +32,8 @@ def add_clean(model: Context) -> None:
     model.rules(
         "min_annual_clean",
         {
-            p.index: total(energy * model.block.running_mw[c, p.index] for c, energy in outputs.items()) >= target * load[p]
+            p.index: total(energy * model.block.running_mw[c, p.index] for c, energy in outputs.items())
+            >= target * load[p]
             for p, target in annual.items()
         },
     )
@@ -51,7 +54,9 @@ def _add_hourly(
     for name, p in keys:
         model.opex[p].append(-earnings[name, p])
         trading = [(c, problem.trading_earnings_per_mw(problem.contracts[c])) for c in markets[name].storage]
-        most_earned[name, p] = earnings[name, p] <= total(model.money(each) * block.running_mw[c, p] for c, each in trading)
+        most_earned[name, p] = earnings[name, p] <= total(
+            model.money(each) * block.running_mw[c, p] for c, each in trading
+        )
     model.rules("most_earned", most_earned)
 
     waived = _waiver_without_load(model, list(targets), load)

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from statistics import median_low
 from typing import Any
 
 import pyomo.core as pyo
@@ -105,13 +106,20 @@ def hall_cost(site: Site, design: Design) -> float:
 
 def money_unit(problem: Problem) -> float:
     """A power of ten that makes the case's large payments some hundreds, since HiGHS's tolerances are absolute."""
-    case, payments = problem.case, [1.0]
-    for site in case.sites:
-        price = float(abs(problem.markets[site.market].hours.price_per_mwh).mean()) + abs(site.delivery_per_mwh)
-        payments += [site.open_cost, site.fixed_cost_per_year, *(hall_cost(site, design) for design in case.designs)]
-        payments += [price * HOURS_PER_YEAR * mw for mw in (*all_values(site.load_mw), *(d.hall_mw for d in case.designs))]
-    payments += [10 * rack.price for rack in problem.racks.values()]
-    for workload in case.workloads:
-        rates = [*map(abs, (workload.cost_per_unit_year or {}).values()), *all_values(workload.revenue_per_unit_year)]
-        payments.append(max(rates, default=0.0) * max(all_values(workload.demand), default=1.0))
-    return float(10 ** (math.floor(math.log10(max(payments))) - 2))
+    case, sites = problem.case, problem.case.sites
+    prices = [abs(problem.markets[s.market].hours.price_per_mwh).mean() + abs(s.delivery_per_mwh) for s in sites]
+    sizes_mw = [design.hall_mw for design in case.designs] + [mw for site in sites for mw in all_values(site.load_mw)]
+    demands = {workload.name: max(all_values(workload.demand), default=1.0) for workload in case.workloads}
+    kinds_of_payment = [
+        [site.open_cost for site in sites],
+        [site.fixed_cost_per_year for site in sites],
+        [hall_cost(site, design) for site in sites for design in case.designs],
+        [10 * rack.price for rack in problem.racks.values()],
+        [float(price) * HOURS_PER_YEAR * max(sizes_mw, default=0.0) for price in prices],
+        [problem.listed_payment_per_mw(contract) for contract in case.contracts],
+        [abs(cost) * demands[w.name] for w in case.workloads for cost in (w.cost_per_unit_year or {}).values()],
+        [rate * demands[w.name] for w in case.workloads for rate in all_values(w.revenue_per_unit_year)],
+    ]
+    # Medians, because people rule an option out by giving it an enormous price.
+    typical = max(1.0, *(median_low(payments) for payments in kinds_of_payment if payments))
+    return float(10 ** (math.floor(math.log10(typical)) - 2))

@@ -17,7 +17,9 @@ def add_halls(model: Context) -> None:
             bounds |= {(site.name, design.name, period.index): (0, most) for period in orderable if most}
     # Counting the halls ordered so far, not each period's orders, gives the search far better branches.
     so_far = model.variables("halls_so_far", bounds, whole=True)
-    model.rules("site_open", {(s, d, p): so_far[s, d, p] <= most * is_open[s, p] for (s, d, p), (_, most) in bounds.items()})
+    model.rules(
+        "site_open", {(s, d, p): so_far[s, d, p] <= most * is_open[s, p] for (s, d, p), (_, most) in bounds.items()}
+    )
     model.rules("hall_orders_stand", {(s, d, p): so_far[s, d, p - 1] <= so_far[s, d, p] for s, d, p in bounds if p})
     for s, d, p in bounds:
         site, design, period = problem.sites[s], problem.designs[d], problem.periods[p]

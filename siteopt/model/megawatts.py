@@ -26,7 +26,9 @@ def add_megawatts(model: Context) -> None:
             # Halls that take some years to build need the site open that long before.
             for lead in sorted({lead for lead, _ in drawn}):
                 slow_mw = total(mw for years, mw in drawn if years >= lead)
-                connection[site.name, p, lead] = slow_mw <= model.headroom_mw(site, period) * is_open[site.name, p - lead]
+                connection[site.name, p, lead] = (
+                    slow_mw <= model.headroom_mw(site, period) * is_open[site.name, p - lead]
+                )
     model.rules("grid_mw", connection)
     caps = {p.index: in_year(problem.case.limits.facility_mw, p.year, math.inf) for p in problem.periods}
     model.rules("facility_mw", {p: total(portfolio[p]) <= cap for p, cap in caps.items() if cap < math.inf})

@@ -44,7 +44,9 @@ def add_racks(model: Context) -> None:
 
 
 def _most_racks(model: Context, site: Site, rack: Rack, period: Period) -> int:
-    if (site.name, rack.design.name, period.index) not in model.halls or period.year < (rack.system.available_from or 0):
+    if (site.name, rack.design.name, period.index) not in model.halls or period.year < (
+        rack.system.available_from or 0
+    ):
         return 0
     life = model.problem.timeline.span(period.year, rack.system.life_years)
     facility_mw = rack.it_mw * model.problem.hall_draw(site, rack.design).peak

@@ -30,7 +30,9 @@ def add_work(model: Context) -> None:
         by_site[w, s, p].append(key)
         unit_years = units * period.length_years
         model.opex[p].append(model.money((workload.cost_per_unit_year or {}).get(s, 0.0) * unit_years) * service[key])
-        model.revenue[p].append(model.money(in_year(workload.revenue_per_unit_year, period.year) * unit_years) * service[key])
+        model.revenue[p].append(
+            model.money(in_year(workload.revenue_per_unit_year, period.year) * unit_years) * service[key]
+        )
         model.compute.append(workload.weight * unit_years * service[key])
 
     model.rules("gpus_in_service", {key: total(gpus) <= total(pools[key]) for key, gpus in by_pool.items()})

@@ -55,7 +55,9 @@ def best_service(problem: Problem, pools: GpuPools, npv_cost_so_far: float) -> l
         unit, excess = max([1.0, *map(abs, cost.vals)]), highs.addVariable(0, math.inf)
         highs.addConstr(_trimmed(cost * (1 / unit)) - excess <= (cap - npv_cost_so_far) / unit)
         goals.append(highs.expr(excess))
-    goals += {"min_cost": [cost], "max_profit": [cost - revenue], "max_compute": [-compute, cost]}[problem.case.objective]
+    goals += {"min_cost": [cost], "max_profit": [cost - revenue], "max_compute": [-compute, cost]}[
+        problem.case.objective
+    ]
     values = _minimize_in_turn(highs, goals)
     return [
         Assignment(workload=workload, site=site, system=system, year=year, gpus=share * pools[site, system, year])

@@ -64,7 +64,9 @@ def decisions_from(data: dict[str, Any], problem: Problem, file: str | None) -> 
     tables = {name: data[name] for name in Decisions.model_fields if data.get(name) is not None}
     for key in data.keys() - Plan.model_fields.keys() - Audit.model_fields.keys():
         if meant := closest(key, [name for name in Decisions.model_fields if name not in data]):
-            findings.error(Place(file, field=key), f"{quoted(key)} is not a table of a plan", f"Did you mean '{meant}'?")
+            findings.error(
+                Place(file, field=key), f"{quoted(key)} is not a table of a plan", f"Did you mean '{meant}'?"
+            )
     if not tables and not findings.errors:
         remedy = f"A plan has the tables {', '.join(Decisions.model_fields)}."
         findings.error(Place(file), "this file holds no decisions", remedy)
@@ -88,10 +90,10 @@ def _check_names(tables: dict[str, Any], problem: Problem, file: str | None, fin
                 continue
             for key in ("site", "design", "system", "workload", "contract"):
                 known = getattr(problem, f"{key}s")
-                if key in TABLE_COLUMNS[table] and isinstance(row.get(key), str | int):
-                    if (name := clean_name(str(row[key]))) not in known:
-                        remedy = suggest(name, known, "Check that this is the plan's case.")
-                        findings.error(_place(file, table, index, key), f"the case has no {key} {quoted(name)}", remedy)
+                name = clean_name(str(row.get(key)))
+                if key in TABLE_COLUMNS[table] and isinstance(row.get(key), str | int) and name not in known:
+                    remedy = suggest(name, known, "Check that this is the plan's case.")
+                    findings.error(_place(file, table, index, key), f"the case has no {key} {quoted(name)}", remedy)
             if table == "service" and row.get("gpus") is None and row.get("units") is None:
                 findings.error(_place(file, table, index), "it has neither `gpus` nor `units`", "Give at least one.")
 

@@ -51,7 +51,7 @@ def audit_estate(books: Books, decisions: Decisions) -> Estate:
     opened = _open_sites(books, decisions)
     halls = [row for order in decisions.halls if order.count and (row := _order_halls(books, order, opened))]
     fleet: Fleet = defaultdict(lambda: defaultdict(int))
-    racks = [row for purchase in decisions.racks if purchase.count and (row := _buy_racks(books, purchase, fleet))]
+    racks = [bought for row in decisions.racks if row.count and (bought := _buy_racks(books, row, fleet))]
     _check_space(books, halls, fleet)
     return Estate([SiteRow(site=site, opened=year) for site, year in opened.items()], halls, racks, dict(fleet))
 

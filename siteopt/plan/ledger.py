@@ -54,6 +54,8 @@ class Ledger:
         order, discount = list(LINES), self.timeline.discount
         entries = sorted(self._amounts.items(), key=lambda entry: (entry[0][0], order.index(entry[0][1])))
         return [
-            LedgerRow(year=year, kind=LINES[line], line=line, item=item, amount=paid, present_value=paid * discount(year))
+            LedgerRow(
+                year=year, kind=LINES[line], line=line, item=item, amount=paid, present_value=paid * discount(year)
+            )
             for (year, line, item), paid in entries
         ]

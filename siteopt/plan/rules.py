@@ -34,8 +34,16 @@ class Violations(list[Violation]):
         self._compare(rule, item, year, what, value, limit, unit, limit - value, "under")
 
     def _compare(
-        self, rule: str, item: str | None, year: int | None, what: str, value: float, limit: float, unit: str,
-        excess: float, side: str,
+        self,
+        rule: str,
+        item: str | None,
+        year: int | None,
+        what: str,
+        value: float,
+        limit: float,
+        unit: str,
+        excess: float,
+        side: str,
     ) -> None:
         if excess > TOLERANCE * abs(limit) + _NOISE:
             sizes = [amount_text(size, unit) for size in (value, excess, limit)]

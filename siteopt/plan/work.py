@@ -56,7 +56,9 @@ def _serve(books: Books, given: Assignment) -> ServiceRow | None:
     else:
         books.violations.at_most("per_gpu", item, year, "its GPUs are to serve", units, gpus * rate, "units")
     if units < gpus * rate * (1 - 1e-4):
-        books.notes.append(f"{item} in {year}: its GPUs could serve {gpus * rate:,.0f} units, but `units` says {units:,.0f}.")
+        books.notes.append(
+            f"{item} in {year}: its GPUs could serve {gpus * rate:,.0f} units, but `units` says {units:,.0f}."
+        )
     if workload.sites is not None and given.site not in workload.sites:
         books.violations.add("allowed_sites", item, year, units, "units", "the workload may not use this site")
     books.ledger.pay(year, "service", workload.name, units * (workload.cost_per_unit_year or {}).get(given.site, 0.0))

@@ -29,7 +29,8 @@ def _speculation(problem: Problem, contract: Contract) -> Finding | None:
     gain_text = f" ({money((earnings - payment) * contract.max_mw)} a year)" if earnings > payment else ""
     message = (
         f"it costs {payment / quantity:.2f} per {unit}{' at first' if contract.escalator else ''} and earns "
-        f"{earnings / quantity:.2f} at market prices, so the plan may sign all {contract.max_mw:g} MW as a bet{gain_text}"
+        f"{earnings / quantity:.2f} at market prices, "
+        f"so the plan may sign all {contract.max_mw:g} MW as a bet{gain_text}"
     )
     remedy = "Check that the price year is typical, or lower `max_mw` to what you would really sign."
     return Finding(place_in(problem.case, "contracts", contract.name, field), message, remedy)

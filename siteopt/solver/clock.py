@@ -17,6 +17,7 @@ class OutOfTime(Exception):  # noqa: N818
 class Clock:
     def __init__(self, limit_seconds: float, started: float | None = None) -> None:
         self.started = time.monotonic() if started is None else started
+        self.limit_seconds = limit_seconds
         self.deadline = self.started + limit_seconds
         self.interrupted = False
         self.reserve_seconds = 0.0

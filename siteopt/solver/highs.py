@@ -17,6 +17,18 @@ _Status = highspy.HighsModelStatus
 _INFEASIBLE = (_Status.kInfeasible, _Status.kUnboundedOrInfeasible)
 _PATIENCE_SECONDS = 0.3
 """How long HiGHS may take to notice that time is up."""
+_RESTART_CHANGES = 300
+"""After so many bounds have changed, presolve and a cold start beat the old basis."""
+QUICK: dict[str, Any] = {
+    "mip_max_nodes": 50,
+    "mip_allow_restart": False,
+    "mip_pscost_minreliable": 1,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_allow_cut_separation_at_nodes": False,
+    "mip_detect_symmetry": False,
+}
+"""For searches that need no proof. They are limited by nodes, not seconds, so that runs repeat."""
 
 
 def _new_highs(program: Program, variant: Variant) -> highspy.Highs:
@@ -31,7 +43,9 @@ def _new_highs(program: Program, variant: Variant) -> highspy.Highs:
 
 
 def _add_rows(highs: highspy.Highs, rows: Rows) -> None:
-    status = highs.addRows(len(rows.lower), rows.lower, rows.upper, len(rows.values), rows.starts, rows.columns, rows.values)
+    status = highs.addRows(
+        len(rows.lower), rows.lower, rows.upper, len(rows.values), rows.starts, rows.columns, rows.values
+    )
     if status == highspy.HighsStatus.kError:
         raise RuntimeError("HiGHS refused the program's rows")
 
@@ -77,8 +91,9 @@ class Lp:
         highs = self._highs
         for presolve in ("choose", "off"):
             self._clock.check()
-            _set_options(highs, presolve=presolve)
             had_basis = highs.getBasis().valid
+            # Steepest-edge weights pay for themselves only from a cold start.
+            _set_options(highs, presolve=presolve, simplex_dual_edge_weight_strategy=1 if had_basis else -1)
             highs.run()
             status = highs.getModelStatus()
             if status == _Status.kOptimal:
@@ -95,6 +110,8 @@ class Lp:
     def _become(self, variant: Variant) -> None:
         highs, old, rows = self._highs, self._variant, self._program.rows
         changed = np.flatnonzero((variant.lower != old.lower) | (variant.upper != old.upper)).astype(np.int32)
+        if changed.size > max(_RESTART_CHANGES, len(variant.lower) / 50):
+            highs.clearSolver()
         if changed.size:
             highs.changeColsBounds(len(changed), changed, variant.lower[changed], variant.upper[changed])
         for row in old.row_bounds.keys() | variant.row_bounds.keys():

@@ -5,21 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from siteopt.engineering.hours import Floats
+from siteopt.solver.highs import QUICK
 from siteopt.solver.workspace import Goal, Workspace
 
 GROUP_SITES = 4
-_NODES = 30
-_QUICK = {
-    "mip_allow_restart": False,
-    "mip_pscost_minreliable": 1,
-    "mip_heuristic_run_feasibility_jump": False,
-    "mip_heuristic_run_root_reduced_cost": False,
-    "mip_allow_cut_separation_at_nodes": False,
-    "mip_detect_symmetry": False,
-}
 
 
-def improvements(space: Workspace, goal: Goal, draft: Floats, relaxed: Floats, gap: float, seed: int) -> Iterator[Floats]:
+def improvements(
+    space: Workspace, goal: Goal, draft: Floats, relaxed: Floats, gap: float, seed: int
+) -> Iterator[Floats]:
     """One pass over the sites that the draft or the relaxation uses. Yields each better draft."""
     layout, objective = space.layout, goal.variant.objective
     site_of = layout.site_of
@@ -31,8 +25,7 @@ def improvements(space: Workspace, goal: Goal, draft: Floats, relaxed: Floats, g
         # Other sites keep the kinds of rack and work that they have, in any amount.
         variant = variant.within(np.flatnonzero(elsewhere & (draft < 1e-9)).astype(np.int32), upper=0.0)
         worthwhile = space.size(goal, draft) * gap / (5 * len(used))
-        options = {"mip_rel_gap": 0.0, "mip_abs_gap": worthwhile, "mip_max_nodes": _NODES, **_QUICK}
-        found = space.mip(variant, layout.structure, start=draft, **options)
+        found = space.mip(variant, layout.structure, start=draft, mip_rel_gap=0.0, mip_abs_gap=worthwhile, **QUICK)
         if found.x is not None and found.value < objective.at(draft) - worthwhile / 100:
             draft = found.x
             yield draft

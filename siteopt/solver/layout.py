@@ -54,10 +54,16 @@ class Layout:
             for (site, design, system, p), count in chosen(block.racks_bought)
             if round(count)
         ]
-        tranches = [Tranche(contract=name, year=periods[p].year, mw=_tidy(mw)) for (name, p), mw in chosen(block.tranche_mw)]
+        tranches = [
+            Tranche(contract=name, year=periods[p].year, mw=_tidy(mw)) for (name, p), mw in chosen(block.tranche_mw)
+        ]
         service = [
             Assignment(
-                workload=name, site=site, system=system, year=periods[p].year, units=_tidy(share * model.service_units[name, p])
+                workload=name,
+                site=site,
+                system=system,
+                year=periods[p].year,
+                units=_tidy(share * model.service_units[name, p]),
             )
             for (name, site, system, p), share in chosen(block.service)
         ]

@@ -15,6 +15,8 @@ from siteopt.solver.program import Indices, Program
 
 VIOLATION = 2e-7
 """A cut broken by less is within the LP's own tolerance."""
+_DESPERATE = 30
+"""A price on unmatched energy this many times the market's."""
 
 
 @dataclass(eq=False)
@@ -81,15 +83,19 @@ class Matching:
         cuts = [self._cut_at(slot, point, weights)]
         if slot.centre is not point:
             cuts.append(self._cut_at(slot, slot.centre, weights))
+        if weights.unmatched > _DESPERATE * (1 + np.abs(slot.hours.price_per_mwh).mean()):
+            # The LP is paying with earnings for a target that may be out of reach. Only this cut can tell it so.
+            cuts.append(self._cut_at(slot, point, LEAST_UNMATCHED))
         gain = on_unmatched * max(0.0, -float(cuts[0] @ point)) / cuts[0][-2]
         pool = np.array(self._pool[slot.market])
         return _broken(slot, point, [*cuts, pool[np.argmin(pool @ point)]]), gain
 
-    def reality(self, year: TargetYear, x: Floats) -> Reality:
+    def reality(self, year: TargetYear, x: Floats, tolerance: float) -> Reality:
         """Dispatch the whole portfolio as the audit will."""
         load_mwh = year.load_mwh(x)
         allowed_mwh = (1 - year.target) * load_mwh if load_mwh > 1e-6 else math.inf
-        real = dispatch_portfolio([slot.position(x[slot.columns]) for slot in year.slots], allowed_mwh)
+        positions = [slot.position(x[slot.columns]) for slot in year.slots]
+        real = dispatch_portfolio(positions, allowed_mwh, tolerance * self._money_unit)
         rows = []
         for index, slot in enumerate(year.slots):
             rows += _broken(slot, x[slot.columns], [self._pooled(slot, trial[index]) for trial in real.trials])

@@ -44,7 +44,9 @@ class Rows:
     @staticmethod
     def of(rows: Iterable[tuple[float, float, Any, Any]]) -> "Rows":
         """From (lower, upper, columns, values)."""
-        lower, upper, starts, columns, values = [], [], [], [], []
+        lower, upper, starts = [], [], []
+        columns: list[int] = []
+        values: list[float] = []
         for low, high, row_columns, row_values in rows:
             lower.append(low)
             upper.append(high)
@@ -64,7 +66,9 @@ class Variant:
     upper: Floats
     row_bounds: dict[int, tuple[float, float]] = field(default_factory=dict)
 
-    def within(self, columns: Indices, lower: Floats | float = -math.inf, upper: Floats | float = math.inf) -> "Variant":
+    def within(
+        self, columns: Indices, lower: Floats | float = -math.inf, upper: Floats | float = math.inf
+    ) -> "Variant":
         narrowed = replace(self, lower=self.lower.copy(), upper=self.upper.copy())
         narrowed.lower[columns] = np.clip(lower, self.lower[columns], self.upper[columns])
         narrowed.upper[columns] = np.clip(upper, self.lower[columns], self.upper[columns])

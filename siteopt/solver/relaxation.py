@@ -28,7 +28,9 @@ class Relaxation:
 
     def lasting_cuts(self) -> Rows:
         slots = self._matching.slots
-        return Rows.of((0, math.inf, slot.columns, cut) for slot in slots for cut in self._lasting[slot.market].values())
+        return Rows.of(
+            (0, math.inf, slot.columns, cut) for slot in slots for cut in self._lasting[slot.market].values()
+        )
 
     def solve(self, variant: Variant) -> LpSolution | None:
         """One solve with the cuts found so far. None if infeasible."""
@@ -83,12 +85,15 @@ class Relaxation:
         return new_rows, gain
 
     def _cuts_from_real_schedules(self, solution: LpSolution, tolerance: float, meet_targets: bool) -> list[CutRow]:
-        new_rows = []
+        new_rows, tolerance = [], tolerance / len(self._matching.years)
         for year in self._matching.years:
             self._clock.check()
-            real, price = self._matching.reality(year, solution.x), solution.row_duals[year.allowance_row]
+            real, price = (
+                self._matching.reality(year, solution.x, tolerance / 4),
+                solution.row_duals[year.allowance_row],
+            )
             error = real.missing_earnings + price * real.excess_unmatched
-            if error > tolerance / len(self._matching.years) or (real.excess_unmatched and (meet_targets or not price)):
+            if error > tolerance or (real.excess_unmatched and (meet_targets or not price)):
                 new_rows += real.cuts
         return new_rows
 

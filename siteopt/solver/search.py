@@ -3,22 +3,31 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 
 from siteopt.engineering.hours import Floats
 from siteopt.solver.clock import OutOfTime
-from siteopt.solver.dive import dive
+from siteopt.solver.dive import first_draft
 from siteopt.solver.finish import finish
 from siteopt.solver.highs import MipResult
 from siteopt.solver.improve import GROUP_SITES, improvements
+from siteopt.solver.program import Indices
 from siteopt.solver.workspace import Candidate, Goal, Workspace
 
-AGREEMENT = 1e-9
+AGREEMENT = 2e-8
 """A value and a bound this close are the same number."""
+_MANY_RACK_COLUMNS = 2000
+"""Beyond this, a search for the best rounding of racks takes longer than finding a better draft."""
 
 
 class Search:
     def __init__(
-        self, space: Workspace, goal: Goal, gap: float, report: Callable[["Search"], None], start: Candidate | None = None
+        self,
+        space: Workspace,
+        goal: Goal,
+        gap: float,
+        report: Callable[["Search"], None],
+        start: Candidate | None = None,
     ) -> None:
         self.space, self.goal, self.gap, self._report = space, goal, gap, report
         self.best = start
@@ -28,7 +37,6 @@ class Search:
         self.out_of_time = False
         self._draft: Floats | None = None
         """The best draft that has not been finished yet."""
-        self._rounding_loss = 0.0
 
     @property
     def score(self) -> float:
@@ -53,7 +61,7 @@ class Search:
         relaxed = space.relaxation.solve(variant)
         if relaxed is not None:
             self.bound = relaxed.value
-            relaxed = space.relaxation.refine(variant, space.size(self.goal, relaxed.x) * min(self.gap / 20, 1e-4))
+            relaxed = space.relaxation.refine(variant, space.size(self.goal, relaxed.x) * min(self.gap / 50, 1e-3))
         if relaxed is None:
             self.bound = self.score
             return
@@ -61,7 +69,7 @@ class Search:
         if self.proven:
             return
         self._enter("first plan")
-        draft = dive(space, variant, relaxed.x)
+        draft = first_draft(space, variant, relaxed.x)
         if draft is not None and variant.objective.at(draft) < self.score:
             self._finish(draft)
         if self.best and len(space.problem.sites) > GROUP_SITES:
@@ -69,60 +77,58 @@ class Search:
         self._prove()
 
     def _improve(self, draft: Floats, relaxed: Floats) -> None:
-        objective = self.goal.variant.objective
-        for seed in range(100):
+        objective, hurry = self.goal.variant.objective, len(self.space.layout.racks) > _MANY_RACK_COLUMNS
+        for seed in count():
             if self.proven:
                 return
             self._enter("improving")
             before = objective.at(draft)
-            for self._draft in improvements(self.space, self.goal, draft, relaxed, self.gap, seed):
-                draft = self._draft
-                if self._within_gap(objective.at(draft) + self._rounding_loss, self.bound, draft):
-                    break
+            for better in improvements(self.space, self.goal, draft, relaxed, self.gap, seed):
+                self._draft = draft = better
+                if self._within_gap(objective.at(draft), self.bound, draft):
+                    self._finish(draft, hurry)
+                    if self.proven:
+                        return
             if self._draft is not None:
-                self._finish(draft)
-            if before - objective.at(draft) < (before - self.bound) / 20:
+                self._finish(draft, hurry)
+            if before - objective.at(draft) <= (before - self.bound) / 20:
                 return
 
     def _prove(self) -> None:
         """Branch and bound on the whole case. Racks and tranches stay fractional while that can still prove the gap."""
         space, layout = self.space, self.space.layout
-        whole, gap, presolve = layout.structure, self.gap, "choose"
+        whole, gap = layout.structure, self.gap
         while not self.proven:
-            self._enter("proving" if self.best else "first plan")
-            size = space.size(self.goal, self.best.x) if self.best else 0.0
-            if size and self._rounding_loss > size * self.gap / 2:
-                whole = layout.integers
-            room = gap - (self._rounding_loss / size if size and whole is layout.structure else 0.0)
-            cuts_before, bound_before = space.relaxation.lasting_cut_count, self.bound
-            found = space.mip(
-                self.goal.variant,
-                whole,
-                start=self.best.x if self.best else None,
-                enough=self._watch,
-                mip_rel_gap=max(0.0, 0.98 * room),
-                mip_abs_gap=max(0.0, 0.98 * room) * (space.npv_cost.at(self.best.x) if self.best and self.goal.kind == "max_profit" else 0.0),
-                presolve=presolve,
-            )
-            if found.bound == math.inf and presolve != "off":
-                presolve, self.bound = "off", bound_before
-                continue
-            self.bound = max(self.bound, min(found.bound, self.score))
-            if found.x is not None and found.value < self.score - AGREEMENT * size:
-                self._draft = found.x
-                space.clock.check()
-                self._finish(found.x)
+            cuts_before = space.relaxation.lasting_cut_count
+            found = self._branch(whole, gap)
+            if found.x is not None and found.value < self.score - AGREEMENT * abs(found.value):
+                self._finish(found.x, hurry=False)
             if self.proven or found.bound == math.inf:
                 return
             space.clock.check()
-            if space.relaxation.lasting_cut_count > cuts_before and found.x is not None:
+            if space.relaxation.lasting_cut_count > cuts_before:
                 continue
-            if whole is layout.structure and (self.best is None or gap < self.gap or not gap):
+            # The search met its own gap, but making its draft whole cost too much of that.
+            loss = (self.score - found.value) / (space.size(self.goal, found.x) or 1.0) if found.x is not None else 1.0
+            if whole is layout.structure and (loss >= self.gap / 2 or gap < self.gap / 4):
                 whole, gap = layout.integers, self.gap
             elif gap:
-                gap = gap / 2 if gap > self.gap / 8 else 0.0
+                gap = min(0.9 * gap, self.gap - loss) if gap > self.gap / 8 and loss < self.gap else 0.0
             else:
                 return
+
+    def _branch(self, whole: Indices, gap: float) -> MipResult:
+        self._enter("proving" if self.best else "first plan")
+        space, bound_before, start = self.space, self.bound, self.best.x if self.best else None
+        cost = space.npv_cost.at(start) if start is not None and self.goal.kind == "max_profit" else 0.0
+        options = {"mip_rel_gap": 0.95 * gap, "mip_abs_gap": 0.95 * gap * max(0.0, cost), "start": start}
+        found = space.mip(self.goal.variant, whole, enough=self._watch, **options)
+        if found.bound == math.inf:
+            # Presolve has been known to call feasible programs infeasible.
+            self.bound = bound_before
+            found = space.mip(self.goal.variant, whole, enough=self._watch, presolve="off", **options)
+        self.bound = max(self.bound, min(found.bound, self.score))
+        return found
 
     def _watch(self, running: MipResult) -> bool:
         if running.bound > self.bound:
@@ -130,20 +136,18 @@ class Search:
             self._report(self)
         return self.proven
 
-    def _finish(self, draft: Floats) -> None:
+    def _finish(self, draft: Floats, hurry: bool = True) -> None:
         clock = self.space.clock
         started = clock.elapsed_seconds
         self._enter("finishing a plan" if self.best else "first plan")
         self._draft = None
         with clock.using_reserve():
-            candidate = finish(self.space, self.goal, draft, self.gap)
-        clock.reserve_seconds = min(1.3 * (clock.elapsed_seconds - started), (clock.deadline - clock.started) / 4)
-        if candidate:
-            score = self.goal.score(candidate.audit)
-            self._rounding_loss = max(0.0, score - self.goal.variant.objective.at(draft))
-            if score < self.score:
-                self.best = candidate
-        self._report(self)
+            for candidate in finish(self.space, self.goal, draft, self.gap, hurry):
+                score = self.goal.score(candidate.audit)
+                if score <= self.score + AGREEMENT * abs(score):
+                    self.best = candidate
+                    self._report(self)
+        clock.reserve_seconds = min(1.2 * (clock.elapsed_seconds - started), clock.limit_seconds / 4)
 
     def _within_gap(self, score: float, bound: float, x: Floats) -> bool:
         size = abs(score)

@@ -17,6 +17,7 @@ from siteopt.solver.workspace import Goal, Workspace
 
 PRECISION = 1e-6
 """The smallest gap that the solver's arithmetic can always prove."""
+_PACKAGES = ("siteopt", "pyomo", "highspy", "numpy")
 
 
 @dataclass(frozen=True)
@@ -29,46 +30,45 @@ class Progress:
 
 
 def solve_problem(problem: Problem, gap: float, clock: Clock, on_progress: Callable[[Progress], None]) -> Plan:
-    kind, time_limit = problem.case.objective, clock.deadline - clock.started
-    on_progress(Progress("building the model", kind))
+    case = problem.case
 
     def report(search: Search) -> None:
-        objective, second_stage = _objective(search), search.goal.kind != kind
-        phase = f"lowering the cost: {search.phase}" if second_stage else search.phase
+        objective = _objective(search)
+        phase = search.phase if search.goal.kind == case.objective else f"lowering the cost: {search.phase}"
         on_progress(Progress(phase, objective.kind, objective.value, objective.bound, objective.gap))
 
-    fields: dict[str, Any] = {"objective": Objective(kind=kind)}
-    status: Status = "no_plan"
-    out_of_time = True
-    with clock.catching_ctrl_c():
-        try:
-            space = Workspace(problem, clock)
-        except OutOfTime:
-            pass
-        else:
-            search = last = Search(space, space.goal, gap, report)
-            search.run()
-            if search.best and kind == "max_compute":
-                cheapest = Goal("min_cost", space.money_unit, space.cheapest(space.goal.variant, search.best.x))
-                last = Search(space, cheapest, gap, report, start=search.best)
-                last.run()
-                search.best = last.best
-            fields, status, out_of_time = _figures(search, last), _status(search), search.out_of_time or last.out_of_time
-    ended_by: Literal["proof", "time_limit", "interrupt", "precision"] = "proof"
-    if out_of_time:
-        ended_by = "interrupt" if clock.interrupted else "time_limit"
-    elif status != "infeasible" and not search.proven:
-        ended_by = "precision"
-    run = Run(
+    on_progress(Progress("building the model", case.objective))
+    try:
+        space = Workspace(problem, clock)
+    except OutOfTime:
+        return _plan(problem, {"objective": Objective(kind=case.objective)}, "no_plan", _run(problem, gap, clock, None))
+    search = last = Search(space, space.goal, gap, report)
+    search.run()
+    if search.best and case.objective == "max_compute":
+        cheapest = Goal("min_cost", space.money_unit, space.cheapest(space.goal.variant, search.best.x))
+        last = Search(space, cheapest, gap, report, start=search.best)
+        last.run()
+        search.best = last.best
+    exact = None if search.out_of_time or last.out_of_time else search.proven or search.bound == math.inf
+    return _plan(problem, _figures(search, last), _status(search), _run(problem, gap, clock, exact))
+
+
+def _plan(problem: Problem, figures: dict[str, Any], status: Status, run: Run) -> Plan:
+    warnings = tuple(map(str, problem.case.warnings))
+    return Plan(**figures | {"case": problem.case.name}, status=status, run=run, warnings=warnings)
+
+
+def _run(problem: Problem, gap: float, clock: Clock, proven: bool | None) -> Run:
+    """`proven` is None where the clock ended the search."""
+    stopped: Literal["interrupt", "time_limit"] = "interrupt" if clock.interrupted else "time_limit"
+    return Run(
         gap=gap,
-        time_limit=time_limit if math.isfinite(time_limit) else None,
+        time_limit=clock.limit_seconds if math.isfinite(clock.limit_seconds) else None,
         overrides=tuple(origin_of(problem.case).overrides),
         seconds=round(clock.elapsed_seconds, 2),
-        ended_by=ended_by,
-        versions={"python": platform.python_version()} | {name: version(name) for name in ("siteopt", "pyomo", "highspy", "numpy")},
+        ended_by=stopped if proven is None else "proof" if proven else "precision",
+        versions={"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
     )
-    warnings = tuple(map(str, problem.case.warnings))
-    return Plan(**fields | {"case": problem.case.name}, status=status, run=run, warnings=warnings)
 
 
 def _status(search: Search) -> Status:

@@ -52,7 +52,10 @@ class Workspace:
         clock.check()
         self.layout = Layout(model, program)
         self.npv_cost = program.linear(block.npv_cost)
-        self._compute, self._compute_row = program.linear(block.compute / compute_unit), program.row(block.least_compute)
+        self._compute, self._compute_row = (
+            program.linear(block.compute / compute_unit),
+            program.row(block.least_compute),
+        )
         objective, unit = self.npv_cost, self.money_unit
         if kind == "max_profit":
             objective, unit = program.linear(block.npv_cost - block.npv_revenue), -self.money_unit

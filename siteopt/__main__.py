@@ -1,0 +1,3 @@
+from siteopt.cli.main import main
+
+main()

@@ -1,0 +1,92 @@
+"""The functions that programs call. The command line is built on the same ones."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from siteopt.case.case import Case, origin_of
+from siteopt.case.files.content import shown
+from siteopt.case.load import read_case
+from siteopt.defaults import GAP, TIME_LIMIT_SECONDS
+from siteopt.findings import Findings, Place
+from siteopt.plan.audit import audit_decisions
+from siteopt.plan.decisions import decisions_from
+from siteopt.plan.files import plan_file, read_plan, read_plan_data, write_plan
+from siteopt.plan.schema import Audit, Plan
+from siteopt.problem.checks import speculation_warnings
+from siteopt.problem.problem import Problem
+from siteopt.solver.clock import Clock
+
+if TYPE_CHECKING:
+    from siteopt.solver.solve import Progress
+
+PathLike = str | os.PathLike[str]
+
+
+def load_case(path: PathLike, overrides: Mapping[str, Any] | Iterable[str] = ()) -> Case:
+    """Read and check a case. Raises InputError with every problem found.
+
+    `overrides` are changes as for `--set`: `{"limits.capex": 2e9}`, or `["limits.capex=2e9"]`.
+    """
+    changes = (
+        overrides if isinstance(overrides, Mapping) else [overrides] if isinstance(overrides, str) else [*overrides]
+    )
+    case = read_case(Path(path), changes)
+    origin_of(case).warnings += speculation_warnings(Problem(case))
+    return case
+
+
+def solve(case: Case | PathLike, gap: float = GAP, time_limit: float | None = TIME_LIMIT_SECONDS) -> Plan:
+    """Find a plan within `gap` of the best, or the best that `time_limit` seconds allow.
+
+    The plan's `status` tells how it ended: an infeasible case raises nothing.
+    """
+    clock = start_clock(gap, time_limit)
+    with clock.catching_ctrl_c():
+        return solve_on_clock(_loaded(case), gap, clock, lambda _: None)
+
+
+def audit(case: Case | PathLike, plan: Plan | Mapping[str, Any] | PathLike) -> Audit:
+    """Price a plan's decisions under a case, and check every rule."""
+    problem, file = Problem(_loaded(case)), None
+    if isinstance(plan, Plan):
+        data = plan.model_dump()
+    elif isinstance(plan, Mapping):
+        data = dict(plan)
+    else:
+        path = plan_file(Path(plan))
+        data, file = read_plan_data(path), shown(path)
+    return audit_decisions(problem, decisions_from(data, problem, file))
+
+
+def save_plan(plan: Plan, case: Case, folder: PathLike) -> None:
+    """Write `plan.json`, its tables as CSV files, and the case's resolved inputs into `folder`."""
+    write_plan(plan, case, Path(folder))
+
+
+def load_plan(path: PathLike) -> Plan:
+    """Read a saved plan, from its folder or its `plan.json`."""
+    return read_plan(Path(path))
+
+
+def start_clock(gap: float, time_limit: float | None, started: float | None = None) -> Clock:
+    findings = Findings()
+    if not 0 <= gap < 1:
+        findings.error(Place(field="gap"), f"{gap:g} is not a fraction from 0 up to 1", "For 1%, write 0.01.")
+    if time_limit is not None and not time_limit > 0:
+        findings.error(Place(field="time limit"), f"{time_limit:g} is not above 0", "Give it in seconds.")
+    findings.raise_errors()
+    return Clock(math.inf if time_limit is None else time_limit, started)
+
+
+def solve_on_clock(case: Case, gap: float, clock: Clock, on_progress: Callable[["Progress"], None]) -> Plan:
+    # Imported here so that checks and audits do not wait for Pyomo.
+    from siteopt.solver.solve import solve_problem
+
+    return solve_problem(Problem(case), gap, clock, on_progress)
+
+
+def _loaded(case: Case | PathLike) -> Case:
+    return case if isinstance(case, Case) else load_case(case)

@@ -1,0 +1,43 @@
+"""The input reference, from the schema. `python -m siteopt.case.reference > docs/reference.md` rewrites it."""
+
+from pydantic import BaseModel
+
+from siteopt.case.fields import bounds, choices, shapes
+from siteopt.case.schema import SECTIONS, TABLES, CaseSchema
+from siteopt.case.values import Series
+
+_INTRODUCTION = """\
+# Input reference
+
+<!-- Generated from the schema: python -m siteopt.case.reference > docs/reference.md -->
+
+Every key of a case. [Writing a case](cases.md) explains yearly and hourly values, `from:`, `extends:` and `--set`.
+Units are in the names, shares and rates are fractions, and money is in one currency, nominal. Unknown keys are errors.
+"""
+_SIGNS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
+
+
+def reference_markdown() -> str:
+    parts = [_INTRODUCTION, _section("Top level", CaseSchema)]
+    parts += [_section(f"`{name}`", model) for name, model in (SECTIONS | TABLES).items()]
+    parts.append(_section("An hourly series", Series))
+    return "\n".join(parts)
+
+
+def _section(title: str, model: type[BaseModel]) -> str:
+    lines = [f"## {title}", "", model.__doc__ or "", "", "| Field | Value | Default | Meaning |", "|---|---|---|---|"]
+    for name, field in model.model_fields.items():
+        shape = shapes(model).get(name)
+        value = [shape.value if shape else f"[{'table' if name in TABLES else 'section'}](#{name})"]
+        value += [f"{_SIGNS[rule]} {limit:g}" for rule, limit in bounds(model, name).items()]
+        options = ", ".join(f"`{choice}`" for choice in choices(model, name))
+        default = "required" if field.is_required() else ""
+        if isinstance(field.default, str | float | int):
+            default = f"`{str(field.default).lower().removesuffix('.0')}`"
+        meaning = " ".join((field.description or "").split())
+        lines.append(f"| `{name}` | {', '.join(value)}{': ' + options if options else ''} | {default} | {meaning} |")
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    print(reference_markdown(), end="")

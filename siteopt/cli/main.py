@@ -1,0 +1,141 @@
+"""The commands and their arguments. Each imports its body only when it runs, which keeps `--help` quick."""
+
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from siteopt.cli.exits import exit_status
+from siteopt.defaults import GAP, TIME_LIMIT_SECONDS
+
+_imported_at = time.monotonic()
+
+app = typer.Typer(
+    help="Choose sites, halls, GPUs and power contracts for AI data centers in one optimization.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+CasePath = Annotated[Path, typer.Argument(metavar="CASE", help="A case file, or the folder that holds it.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="PATH=VALUE", help="Change a value, as in limits.capex=2e9. May be repeated."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"siteopt {version('siteopt')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the case.")],
+    model: Annotated[str, typer.Option("--from", metavar="MODEL", help="The example to start from.")] = "quickstart",
+) -> None:
+    """Start a commented case from an example: quickstart, gpu-cloud, one-billion, four-cities or clean-buyer."""
+    with exit_status():
+        from siteopt.cli.init import start_case
+
+        start_case(folder, model)
+
+
+@app.command()
+def check(case: CasePath, overrides: Overrides = None, as_json: AsJson = False) -> None:
+    """Read a case, and report every problem with it."""
+    with exit_status(as_json):
+        from siteopt.cli.check import check_case
+
+        check_case(case, overrides or [], as_json)
+
+
+@app.command()
+def solve(
+    context: typer.Context,
+    case: CasePath,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", help="Folder for the results. [default: reports/NAME]"),
+    ] = None,
+    gap: Annotated[float, typer.Option(metavar="FRACTION", help="Stop once proven this close to the best.")] = GAP,
+    time_limit: Annotated[float, typer.Option(metavar="SECONDS", help="For the whole command.")] = TIME_LIMIT_SECONDS,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the best plan. The time limit or Ctrl-C keeps the best one so far."""
+    with exit_status(as_json):
+        started = context.obj or time.monotonic()
+        from siteopt.cli.solve import solve_case
+
+        raise typer.Exit(solve_case(case, output, gap, time_limit, overrides or [], as_json, started))
+
+
+@app.command()
+def audit(
+    case: Annotated[Path, typer.Argument(metavar="CASE", help="A case, or a plan's folder with its saved inputs.")],
+    plan: Annotated[
+        Path | None, typer.Argument(metavar="[PLAN_JSON]", help="[default: the plan in that folder]")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Price a plan from its decisions alone, and check every rule."""
+    with exit_status(as_json):
+        from siteopt.cli.audit import audit_plan
+
+        raise typer.Exit(audit_plan(case, plan, overrides or [], as_json))
+
+
+@app.command()
+def catalog(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[TABLE] [ENTRY]")] = None, as_json: AsJson = False
+) -> None:
+    """Show the systems, halls, sites, markets and offers that `from:` can take, with their sources."""
+    with exit_status(as_json):
+        from siteopt.cli.catalog import show_catalog
+
+        show_catalog(names or [], as_json)
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of a case, for completion in editors."""
+    from siteopt.case.json_schema import json_schema
+    from siteopt.cli.terminal import print_json
+
+    print_json(json_schema())
+
+
+def main() -> None:
+    # Every matrix here is small, and BLAS threads only slow small ones down.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="siteopt", obj=_imported_at)
+    except SystemExit as ending:
+        if any(thread.name == "highs" for thread in threading.enumerate()):
+            # HiGHS ran past the time limit and was left behind. Python would wait for it.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(int(ending.code or 0))
+        raise

@@ -1,0 +1,40 @@
+"""`siteopt solve`."""
+
+import re
+from pathlib import Path
+
+from siteopt import api
+from siteopt.case.case import origin_of
+from siteopt.case.files.content import shown
+from siteopt.cli import exits
+from siteopt.cli.progress import live_progress
+from siteopt.cli.summary import print_figures, verdict
+from siteopt.cli.terminal import console, print_json, print_warnings
+from siteopt.plan.files import check_destination, plan_json
+
+_EXITS = {"solved": exits.OK, "stopped": exits.OK, "infeasible": exits.INFEASIBLE, "no_plan": exits.NO_PLAN}
+_WRITING_SECONDS, _WRITING_SECONDS_PER_SERIES = 0.1, 0.01
+
+
+def solve_case(
+    path: Path, folder: Path | None, gap: float, time_limit: float, overrides: list[str], as_json: bool, started: float
+) -> int:
+    clock = api.start_clock(gap, time_limit, started)
+    case = api.load_case(path, overrides)
+    print_warnings(case.warnings)
+    folder = folder or Path("reports", re.sub(r"[^\w-]+", "-", case.name or "").strip("-")[:80] or "case")
+    check_destination(folder, case)
+    clock.deadline -= _WRITING_SECONDS + _WRITING_SECONDS_PER_SERIES * len(origin_of(case).series)
+    with clock.catching_ctrl_c():
+        with live_progress(clock) as on_progress:
+            plan = api.solve_on_clock(case, gap, clock, on_progress)
+        api.save_plan(plan, case, folder)
+    if as_json:
+        print_json(plan_json(plan) | {"folder": str(folder)})
+    else:
+        screen = console()
+        screen.print(f"{case.name}: {verdict(plan)}", style="bold")
+        if plan.years:
+            print_figures(screen, plan, case)
+        screen.print(f"Saved in {shown(folder)}", soft_wrap=True)
+    return _EXITS[plan.status]

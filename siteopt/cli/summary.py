@@ -1,0 +1,166 @@
+"""A plan on one screen."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+from rich.console import Console
+
+from siteopt.case.case import Case, origin_of
+from siteopt.case.schema import ObjectiveKind
+from siteopt.case.values import in_year
+from siteopt.cli.terminal import table
+from siteopt.plan.schema import Figures, Plan
+from siteopt.wording import counted, money, number, percent
+
+_MOST_ROWS = 14
+_MOST_CONTRACTS = 6
+
+
+def objective_text(kind: ObjectiveKind, value: float, digits: int = 3) -> str:
+    return f"{number(value)} unit-years" if kind == "max_compute" else money(value, digits)
+
+
+def verdict(plan: Plan) -> str:
+    run, objective = plan.run, plan.objective
+    assert run is not None
+    ending = {"time_limit": "at the time limit", "interrupt": "by Ctrl-C"}.get(
+        run.ended_by, "at the solver's precision"
+    )
+    if plan.status == "infeasible":
+        return "infeasible. No plan meets every demand and limit together."
+    if plan.status == "no_plan":
+        return f"stopped {ending} before any plan was found. Allow more time with --time-limit."
+    opening = (
+        f"solved in {run.seconds:.1f} s" if plan.status == "solved" else f"stopped {ending} after {run.seconds:.0f} s"
+    )
+    if objective.gap == 0:
+        proof = "The plan is optimal."
+    elif objective.gap is None or objective.gap_money is None:
+        proof = "The plan is valid, but how far it is from the best is not known."
+    else:
+        amount = money(objective.gap_money) if objective.gap_money >= 0.5 else "under $1"
+        if objective.kind == "max_compute":
+            amount = f"about {amount} at this plan's cost per unit"
+        proof = f"The plan is proven within {100 * objective.gap:.2g}% ({amount}) of the best.".replace("1e+02", "100")
+    if plan.status == "solved" and run.ended_by in ("time_limit", "interrupt"):
+        proof += f" The search for a lower cost was stopped {ending}."
+    return f"{opening}. {proof}"
+
+
+def print_figures(screen: Console, plan: Figures, case: Case) -> None:
+    parts = [table(["", ""], _headlines(plan, case), text_columns=2)]
+    if builds := _builds(plan):
+        parts.append(table(["Build", "Site", "Halls ordered", "Racks bought"], _shortened(builds, _MOST_ROWS), 4))
+    if contracts := _contracts(plan):
+        parts.append(table(["Sign", "Tranches"], _shortened(contracts, _MOST_CONTRACTS), 2))
+    years = _years(plan, case)
+    parts.append(table(list(years), zip(*years.values(), strict=True)))
+    for part in parts:
+        screen.print()
+        screen.print(part)
+    screen.print()
+    origin = origin_of(case)
+    caveats = []
+    if estimates := sum(use.basis == "estimate" for use in origin.catalog_uses):
+        caveats.append(counted(estimates, "catalog estimate"))
+    if modelled := sum(series.modelled for series in origin.series.values()):
+        caveats.append(counted(modelled, "modelled hourly shape"))
+    if caveats:
+        screen.print(f"The case rests on {' and '.join(caveats)}; see `siteopt catalog`.")
+
+
+def _headlines(plan: Figures, case: Case) -> list[list[str]]:
+    rows, limits = [], case.limits
+    npv_cost, credit = plan.npv_cost or 0.0, plan.npv_horizon_credit
+    if plan.objective.kind == "max_compute":
+        rows.append(["Compute", objective_text("max_compute", plan.objective.value or 0.0)])
+    if plan.objective.kind == "max_profit":
+        rows.append(
+            ["Profit (NPV)", f"{money(plan.objective.value or 0.0)}, on revenue of {money(plan.npv_revenue or 0.0)}"]
+        )
+    cost = money(npv_cost) + ("" if limits.npv_cost is None else f" of {money(limits.npv_cost)} allowed")
+    rows.append(
+        [
+            "Cost (NPV)",
+            cost + (f", after {money(credit)} of credit for life past {case.horizon.last}" if credit else ""),
+        ]
+    )
+    if plan.capex or limits.capex is not None:
+        rows.append(
+            [
+                "Capex",
+                money(plan.capex or 0.0) + ("" if limits.capex is None else f" of a {money(limits.capex)} budget"),
+            ]
+        )
+    if plan.cost_per_gpu_hour is not None:
+        also = ", known load included" if any(site.load_mw for site in case.sites) else ""
+        rows.append(["Per GPU-hour", f"${plan.cost_per_gpu_hour:,.2f} over all hours in service{also}"])
+    elif plan.cost_per_mwh is not None:
+        rows.append(["Per MWh", f"${plan.cost_per_mwh:,.2f}"])
+    if plan.npv_after_horizon:
+        rows.append(
+            [
+                "Still owed",
+                f"{money(plan.npv_after_horizon)} (NPV, net) on contracts after {case.horizon.last}, not in the cost",
+            ]
+        )
+    return rows
+
+
+def _builds(plan: Figures) -> list[list[str]]:
+    halls: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+    racks: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+    for hall in plan.halls:
+        ready = f" for {hall.ready}" if hall.ready != hall.ordered else ""
+        halls[hall.ordered, hall.site].append(f"{hall.count:,} x {hall.design}{ready}")
+    for rack in plan.racks:
+        racks[rack.year, rack.site].append(f"{rack.count:,} x {rack.system} in {rack.design}")
+    opened = {(row.opened, row.site) for row in plan.sites} if halls else set()
+    return [
+        [
+            str(year),
+            f"{site} (opens)" if (year, site) in opened else site,
+            ", ".join(halls[year, site]),
+            ", ".join(racks[year, site]),
+        ]
+        for year, site in sorted({*opened, *halls, *racks})
+    ]
+
+
+def _contracts(plan: Figures) -> list[list[str]]:
+    tranches = defaultdict(list)
+    for row in plan.contracts:
+        tranches[row.contract].append(f"{number(row.mw)} MW in {row.year}")
+    return [[name, ", ".join(texts)] for name, texts in tranches.items()]
+
+
+def _shortened(rows: Sequence[list[str]], most: int) -> list[list[str]]:
+    if len(rows) <= most + 1:
+        return list(rows)
+    return [*rows[:most], ["...", f"{len(rows) - most} more rows"]]
+
+
+def _years(plan: Figures, case: Case) -> dict[str, list[str]]:
+    rows, limits = plan.years, case.limits
+
+    def against(text: str, cap: float, written: str) -> str:
+        return text if cap == math.inf else f"{text} of {written}"
+
+    columns = {"Year": [str(row.year) for row in rows]}
+    if any(row.gpus for row in rows):
+        columns["GPUs"] = [f"{row.gpus:,.0f}" for row in rows]
+    grid_mw = [sum(site.grid_mw for site in plan.site_years if site.year == row.year) for row in rows]
+    caps_mw = [in_year(limits.facility_mw, row.year, math.inf) for row in rows]
+    columns["MW"] = [against(number(row.facility_mw), cap, number(cap)) for row, cap in zip(rows, caps_mw, strict=True)]
+    columns["Grid MW"] = [number(mw) for mw in grid_mw]
+    if any(row.capex for row in rows):
+        caps = [in_year(limits.capex_per_year, row.year, math.inf) for row in rows]
+        columns["Capex"] = [against(money(row.capex), cap, money(cap)) for row, cap in zip(rows, caps, strict=True)]
+    columns["Opex"] = [money(row.opex) for row in rows]
+    if any(row.revenue for row in rows):
+        columns["Revenue"] = [money(row.revenue) for row in rows]
+    for header, field in (("Annual clean", "annual_clean"), ("Hourly clean", "hourly_clean")):
+        if any(scores := [getattr(row, field) for row in rows]):
+            columns[header] = ["-" if score is None else percent(score) for score in scores]
+    return columns

@@ -1,0 +1,37 @@
+"""Printing. Text is never read as markup, since much of it is the user's."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from siteopt.findings import Finding
+
+
+def console(stderr: bool = False) -> Console:
+    shown = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not shown.is_terminal:
+        shown.width = 200
+    return shown
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> Table:
+    """The first `text_columns` are aligned left, and the rest right."""
+    grid = Table(box=None, pad_edge=False, header_style="bold", show_header=any(headers))
+    for index, header in enumerate(headers):
+        grid.add_column(header, justify="left" if index < text_columns else "right", overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    return grid
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data, indent=2, allow_nan=False))
+
+
+def print_warnings(warnings: Iterable[Finding]) -> None:
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)

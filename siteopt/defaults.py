@@ -1,0 +1,4 @@
+"""Defaults that the command line shows in its help, without loading anything heavy."""
+
+GAP = 0.01
+TIME_LIMIT_SECONDS = 120.0

@@ -1,0 +1,132 @@
+"""A plan's folder: `plan.json`, a CSV file for each table, and the inputs that made it."""
+
+import csv
+import io
+import json
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from siteopt.atomic import write_files
+from siteopt.case.case import Case, origin_of
+from siteopt.case.files import limits
+from siteopt.case.files.content import read_text, shown
+from siteopt.case.snapshot import SNAPSHOT_FILES, snapshot_files
+from siteopt.findings import Finding, InputError, Place, refuse
+from siteopt.plan.schema import PLAN_FORMAT, TABLE_COLUMNS, Plan
+
+PLAN_FILE = "plan.json"
+_INPUTS = "inputs"
+_LEADING_KEYS = ("format", "case", "status")
+
+
+def plan_json(plan: Plan) -> dict[str, Any]:
+    data = plan.model_dump(mode="json")
+    return {key: data[key] for key in _LEADING_KEYS} | data
+
+
+def write_plan(plan: Plan, case: Case, folder: Path) -> None:
+    check_destination(folder, case)
+    files = {f"{_INPUTS}/{name}": text for name, text in snapshot_files(case).items()}
+    for table, columns in TABLE_COLUMNS.items():
+        files[f"{table}.csv"] = csv_text(columns, (row.model_dump().values() for row in getattr(plan, table)))
+    files[PLAN_FILE] = _json_text(plan_json(plan))
+    write_files(folder, {name: text.encode() for name, text in files.items()})
+
+
+def check_destination(folder: Path, case: Case) -> None:
+    """Refuse, before any solving, a folder that cannot be written or in which the user's own files would be lost."""
+    place, remedy = Place(shown(folder)), "Choose another folder with -o."
+    try:
+        existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+        if not existing.is_dir():
+            raise refuse(place, f"{shown(existing)} is a file, not a folder", remedy)
+        with tempfile.TemporaryFile(dir=existing):
+            pass
+    except OSError as error:
+        raise refuse(place, f"the folder cannot be written ({error.strerror})", remedy) from None
+    tables = [folder / f"{table}.csv" for table in TABLE_COLUMNS]
+    saved_inputs = [folder / _INPUTS / name for name in SNAPSHOT_FILES]
+    inputs = {path.resolve() for path in origin_of(case).files}
+    ours = (folder / PLAN_FILE).is_file()
+    for path in (*tables, *saved_inputs):
+        if path.is_dir() or (path.exists() and not ours) or (path in tables and path.resolve() in inputs):
+            raise refuse(place, f"the results would overwrite {shown(path)}, which is not an earlier result", remedy)
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    text = stream.getvalue()
+    # Without the mark, Excel reads other than ASCII in a legacy encoding.
+    return text if text.isascii() else "\ufeff" + text
+
+
+def _as_text(cell: str) -> str:
+    """Keeps a spreadsheet from running a name as a formula."""
+    return "'" + cell if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+def _json_text(data: dict[str, Any]) -> str:
+    """A row to a line, which is easy to edit by hand and to compare."""
+
+    def dumps(value: Any) -> str:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+    def member(value: Any) -> str:
+        if isinstance(value, list) and value:
+            return "[\n" + ",\n".join(f"    {dumps(row)}" for row in value) + "\n  ]"
+        return dumps(value)
+
+    return "{\n" + ",\n".join(f"  {dumps(key)}: {member(value)}" for key, value in data.items()) + "\n}\n"
+
+
+def plan_file(path: Path) -> Path:
+    return path / PLAN_FILE if path.is_dir() else path
+
+
+def read_plan_data(path: Path) -> dict[str, Any]:
+    place = Place(shown(path))
+
+    def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(record := dict(pairs)) < len(pairs):
+            twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
+            raise refuse(place, f"the key '{twice}' is given twice in one object", "Keep one of them.")
+        return record
+
+    text = read_text(path, limits.PLAN_BYTES, Place())
+    try:
+        data = json.loads(text, object_pairs_hook=unique_keys)
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        problem, line = (
+            getattr(error, "msg", "it is nested too deep, or holds a huge number"),
+            getattr(error, "lineno", None),
+        )
+        remedy = "Check the commas and quotes there: JSON has no comments, and no comma before a closing bracket."
+        raise refuse(Place(shown(path), line), f"this is not valid JSON: {problem}", remedy) from None
+    if not isinstance(data, dict):
+        raise refuse(place, "this is not a plan", "Give the plan.json that `siteopt solve` wrote, or one like it.")
+    if data.get("format", PLAN_FORMAT) != PLAN_FORMAT:
+        message = f"this version of siteopt reads plans of format {PLAN_FORMAT}, not {data['format']!r}"
+        raise refuse(place.named("format"), message, "Upgrade siteopt.")
+    return data
+
+
+def read_plan(path: Path) -> Plan:
+    path = plan_file(path)
+    try:
+        return Plan.model_validate(read_plan_data(path))
+    except ValidationError as error:
+        remedy = "For a plan written by hand, use `audit`, which works out the figures."
+        raise InputError(
+            Finding(Place(shown(path), field=".".join(map(str, detail["loc"]))), detail["msg"].lower(), remedy)
+            for detail in error.errors()
+        ) from None

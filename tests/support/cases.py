@@ -1,0 +1,61 @@
+"""Small cases, with figures round enough to check by hand."""
+
+import copy
+import json
+
+import numpy as np
+
+import siteopt
+
+SITE = {"name": "a", "market": "m", "grid_mw": 10}
+DESIGN = {"name": "hall", "cooling": "air", "rack_kw": 100, "hall_mw": 1, "life_years": 1, "pue": 1}
+# A rack is one system: 100 GPUs and 0.1 MW. A hall holds ten.
+SYSTEM = {"name": "box", "gpus": 100, "peak_kw": 100, "price": 1e6, "cooling": ["air"], "life_years": 1}
+BASE = {
+    "format": 1,
+    "horizon": {"first": 2027, "last": 2027},
+    "markets": [{"name": "m", "price_per_mwh": 0}],
+    "sites": [SITE],
+    "designs": [DESIGN],
+    "systems": [SYSTEM],
+    "workloads": [{"name": "work", "demand": 1000}],
+}
+BUYER = {"designs": [], "systems": [], "workloads": [], "sites": [SITE | {"load_mw": 10}]}
+TWO_YEARS = {"first": 2027, "last": 2028}
+THREE_YEARS = {"first": 2027, "last": 2029}
+
+
+def daily(*values):
+    """A year in which each day repeats `values`, each for an equal part of the day."""
+    return np.tile(np.repeat(np.array(values, dtype=float), 24 // len(values)), 365)
+
+
+def write_case(folder, **changes):
+    """BASE with some keys replaced. Arrays become columns of an hourly file."""
+    data, columns = copy.deepcopy(BASE | changes), {}
+    for rows in data.values():
+        for row in rows if isinstance(rows, list) else ():
+            for field, value in row.items():
+                if isinstance(value, np.ndarray):
+                    row[field] = {"file": "hours.csv", "column": f"c{len(columns)}"}
+                    columns[row[field]["column"]] = value
+    folder.mkdir(parents=True, exist_ok=True)
+    if columns:
+        table = np.column_stack(list(columns.values()))
+        np.savetxt(folder / "hours.csv", table, fmt="%.10g", delimiter=",", header=",".join(columns), comments="")
+    path = folder / "case.yaml"
+    path.write_text(json.dumps(data, indent=1), encoding="utf-8")
+    return path
+
+
+def solved(folder, gap=0.0, **changes):
+    case = siteopt.load_case(write_case(folder, **changes))
+    plan = siteopt.solve(case, gap=gap)
+    if plan.status != "infeasible":
+        assert plan.status == "solved"
+        assert siteopt.audit(case, plan).valid
+    return plan
+
+
+def cells(rows, *fields):
+    return sorted(tuple(getattr(row, field) for field in fields) for row in rows)

@@ -24,7 +24,7 @@ def load_series(document: Record, files: list[Path], findings: Findings) -> dict
     @cache
     def grid_of(path: Path) -> Grid:
         files.append(path)
-        return parse_grid(read_text(path, limits.DATA_BYTES, place), Place(shown(path)), limits.TABLE_ROWS)
+        return parse_grid(read_text(path, limits.SERIES_BYTES, place), Place(shown(path)), limits.TABLE_ROWS)
 
     loaded = {}
     for table, model in TABLES.items():

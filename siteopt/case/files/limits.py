@@ -7,7 +7,18 @@ YAML_VALUES = 1_000_000
 EXTENDS_DEPTH = 20
 TABLE_BYTES = 20_000_000
 TABLE_ROWS = 100_000
-DATA_BYTES = 1_000_000_000
+SERIES_BYTES = 1_000_000_000
+"""For all the files of one hourly series, unpacked."""
+SERIES_ROWS = 20_000_000
+WEATHER_BYTES = 50_000_000
+WORKBOOK_BYTES = 400_000_000
+"""Unpacked."""
+CELLS = 20_000_000
+"""In one sheet of a workbook."""
+PARQUET_CELLS = 200_000_000
+COLUMNS = 16_384
+FILES = 1000
+"""In one archive, or matched by one pattern."""
 PLAN_BYTES = 200_000_000
 HORIZON_YEARS = 50
 LARGEST_NUMBER = 1e14

@@ -1,5 +1,6 @@
 """Errors and warnings about input, each with its place and its remedy."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -43,7 +44,9 @@ class Finding:
 
     def __str__(self) -> str:
         text = f"{self.message}. {self.remedy}".rstrip()
-        return f"{self.place}: {text}" if str(self.place) else text
+        text = f"{self.place}: {text}" if str(self.place) else text
+        # Users' text is quoted in it, and must not be able to steer a terminal.
+        return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
     def to_json(self) -> dict[str, str | int | None]:
         place = self.place

@@ -102,7 +102,8 @@ def test_denser_halls_cost_more_per_mw_and_peak_pue_exceeds_the_mean():
     for design in designs:
         assert design["peak_pue"] > design["pue"] > 1
         for other in designs:
-            if other["cooling"] == design["cooling"] and other["rack_kw"] > design["rack_kw"]:
+            alike = all(other.get(field) == design.get(field) for field in ("cooling", "heat_rejection"))
+            if alike and other["rack_kw"] > design["rack_kw"]:
                 assert other["cost_per_mw"] > design["cost_per_mw"]
 
 

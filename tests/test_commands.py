@@ -134,3 +134,19 @@ def test_separate_processes_give_the_same_plan(tmp_path):
 def test_help_loads_no_heavy_library():
     code = "import sys, siteopt.cli.main; print({'numpy', 'pydantic', 'pyomo', 'pandas'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "set()"
+
+
+def test_the_plan_that_a_solve_replaces_is_kept(tmp_path):
+    case, out = write_case(tmp_path), tmp_path / "out"
+    run("solve", case, "-o", out)
+    first = contents(out)
+    for _ in range(2):
+        assert "kept in" in run("solve", case, "-o", out, "--set", "limits.capex=5e6").stdout
+    assert contents(out / "previous") == first
+
+
+def test_saved_inputs_are_not_changed_by_solving_them(tmp_path):
+    out = tmp_path / "out"
+    run("solve", write_case(tmp_path), "-o", out)
+    assert run("solve", out, "-o", out, "--set", "workloads.work.demand=5").exit_code == 2
+    assert run("solve", out, "-o", out, "--gap", "0").exit_code == 0

@@ -80,3 +80,10 @@ def test_markets_share_one_allowance_for_the_most_earnings(seed):
 def test_a_battery_at_a_negative_price_is_paid_for_its_losses():
     market = MarketHours(np.full(HOURS, -10.0), np.ones(HOURS), (Battery(4, 0.8),))
     assert market.trading_earnings_per_mw[0] == pytest.approx(HOURS * 10 * 0.2)
+
+
+@pytest.mark.parametrize("short_mw", [1e-12, 1e-9, 1e-6])
+def test_a_hair_of_unmatched_energy_does_not_cost_a_battery_its_earnings(short_mw):
+    market = MarketHours(np.tile([10.0, 90.0], HOURS // 2), np.ones(HOURS), (Battery(1, 1),))
+    position = Position(market, np.full(HOURS, -1 + short_mw), np.ones(1))
+    assert dispatch_portfolio([position], 0).earnings == pytest.approx(80 * HOURS / 2, rel=1e-5)

@@ -11,7 +11,7 @@ from support.plain_model import PlainModel, unused_share
 from support.random_cases import random_case
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(60), 2143])
 def test_the_optimum_is_that_of_the_plain_model_with_every_hour(tmp_path, seed):
     case = random_case(seed)
     expected, plan = PlainModel(case).optimum(), solved(tmp_path, gap=1e-6, **case)

@@ -282,3 +282,10 @@ def test_a_billion_at_40000_a_gpu_buys_25000_gpus(tmp_path):
 def test_1000_gpus_at_700_watts_draw_700_kilowatts(tmp_path):
     plan = solved(tmp_path, designs=[DESIGN | {"rack_kw": 7}], systems=[SYSTEM | {"gpus": 1, "peak_kw": 0.7}])
     assert (plan.years[0].it_mw, plan.years[0].facility_mw) == approx((0.7, 0.7))
+
+
+def test_huge_stand_ins_for_no_limit_change_nothing(tmp_path):
+    sites = [SITE | {"name": name, "grid_mw": 1e12, "open_cost": cost} for name, cost in (("a", 5e6), ("b", 1e13))]
+    contracts = [FIRM | {"min_mw": 4, "max_mw": 1e8}]
+    plan = solved(tmp_path, sites=sites, contracts=contracts, limits={"min_annual_clean": 1})
+    assert plan.npv_cost == approx(5e6 + 10e6 + 4 * 87600)

@@ -8,11 +8,12 @@ from siteopt.case.fields import raw_names, raw_rows
 from siteopt.case.files import limits
 from siteopt.case.files.content import locate, read_text, shown
 from siteopt.case.files.document import Record, find_place
-from siteopt.case.files.grid import parse_grid
+from siteopt.case.files.sheets import Shelf, named
 from siteopt.case.files.yaml_file import parse_yaml
 from siteopt.case.schema import SECTIONS, TABLES
 from siteopt.case.tables import table_rows
 from siteopt.case.values import clean_name
+from siteopt.case.workbook_case import WORKBOOK_SUFFIXES, workbook_document
 from siteopt.findings import Findings, Place, refuse, suggest
 
 
@@ -20,47 +21,66 @@ class Unreadable(list[Record]):
     """Stands for a table whose file was refused, so that nothing else is blamed for its missing rows."""
 
 
-def assemble(path: Path, files: list[Path], findings: Findings) -> Record:
-    """Read the case at `path`, and add every file that is read to `files`."""
-    return _assemble(path, Place(), (), files, findings)
+def assemble(path: Path, shelf: Shelf, findings: Findings) -> Record:
+    return _assemble(path, Place(), (), shelf, findings)
 
 
-def _assemble(path: Path, named_at: Place, chain: tuple[Path, ...], files: list[Path], findings: Findings) -> Record:
+def read_document(path: Path, named_at: Place, shelf: Shelf, findings: Findings) -> Record:
+    """One YAML file or workbook, with its tables read in."""
     place = Place(shown(path), folder=path.parent)
-    document = parse_yaml(read_text(path, limits.YAML_BYTES, named_at), place, findings)
+    if path.suffix.casefold() in WORKBOOK_SUFFIXES:
+        document = workbook_document(path, shelf.sheets(path, limits.WORKBOOK_BYTES, named_at), findings)
+    else:
+        document = parse_yaml(read_text(path, limits.YAML_BYTES, named_at), place, findings)
+        shelf.paths.append(path)
+    if not isinstance(document, Record):
+        raise refuse(place, "this is not a case: it has no keys", "Start one with `siteopt init DIR`.")
+    read_tables(document, shelf, findings)
+    return document
+
+
+def _assemble(path: Path, named_at: Place, chain: tuple[Path, ...], shelf: Shelf, findings: Findings) -> Record:
+    document = read_document(path, named_at, shelf, findings)
     if path.resolve() in chain or len(chain) > limits.EXTENDS_DEPTH:
         message = f"cases extend each other in a circle, or more than {limits.EXTENDS_DEPTH} deep"
         raise refuse(named_at, message, "Remove one `extends`.")
-    files.append(path)
-    if not isinstance(document, Record):
-        raise refuse(place, "this is not a case: it has no keys", "Start one with `siteopt init DIR`.")
-    read_tables(document, files, findings)
-    base = Record(place)
+    base = Record(document.place)
     if (parent := document.pop("extends", None)) is not None:
         parent_place = document.place_of("extends").named("extends")
         if not isinstance(parent, str):
             raise refuse(parent_place, "this is not a file name", "Write `extends: base.yaml`.")
-        base = _assemble(locate(parent, parent_place), parent_place, (*chain, path.resolve()), files, findings)
+        base = _assemble(locate(parent, parent_place), parent_place, (*chain, path.resolve()), shelf, findings)
         base.pop("name", None)
     return _extended(base, document, findings)
 
 
-def read_tables(document: Record, files: list[Path], findings: Findings) -> None:
+def read_tables(document: Record, shelf: Shelf, findings: Findings) -> None:
     """Replace each table that names a file with its rows, and give every row its name."""
     for table in TABLES:
-        if isinstance(name := document.get(table), str):
-            place = document.place_of(table).named(table)
-            path = locate(name, place)
+        if isinstance(source := document.get(table), str) or (isinstance(source, Record) and "file" in source):
             document[table] = Unreadable()
             with findings.collect():
-                text = read_text(path, limits.TABLE_BYTES, place)
-                files.append(path)
-                grid = parse_grid(text, Place(shown(path), folder=place.folder), limits.TABLE_ROWS)
-                document[table] = table_rows(grid, table, findings)
+                document[table] = _rows_in_file(source, table, document.place_of(table).named(table), shelf, findings)
+    name_rows(document)
+
+
+def name_rows(document: Record) -> None:
+    for table in TABLES:
         for row in raw_rows(document, table):
             key = "from" if row.get("name") is None else "name"
             if isinstance(row.get(key), str | int):
                 row.put("name", clean_name(str(row[key])), row.place_of(key))
+
+
+def _rows_in_file(source: str | Record, table: str, place: Place, shelf: Shelf, findings: Findings) -> list[Record]:
+    keys = {"file": source} if isinstance(source, str) else source
+    if keys.keys() - {"file", "sheet"} or not all(isinstance(value, str) for value in keys.values()):
+        raise refuse(place, "this names no table", f"Write `{table}: {{file: book.xlsx, sheet: {table}}}`.")
+    sheets = shelf.sheets(locate(keys["file"], place), limits.TABLE_BYTES, place)
+    sheet = sheets[0] if len(sheets) == 1 and "sheet" not in keys else named(sheets, keys.get("sheet", table), place)[0]
+    grid = sheet.grid(limits.TABLE_ROWS)
+    grid = replace(grid, place=replace(grid.place, folder=place.folder))
+    return table_rows(grid, table, keys["file"] if sheet.in_workbook else None, findings)
 
 
 def _extended(base: Record, document: Record, findings: Findings) -> Record:

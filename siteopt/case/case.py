@@ -10,6 +10,7 @@ from pydantic import PrivateAttr
 from siteopt.case.files.document import Record, find_place
 from siteopt.case.schema import CaseSchema, Row
 from siteopt.case.values import Series
+from siteopt.case.weather.read import LoadedWeather
 from siteopt.engineering.hours import HOURS_PER_YEAR, Floats
 from siteopt.findings import Finding, Place
 
@@ -32,11 +33,32 @@ class CatalogUse:
     note: str
 
 
+@dataclass(frozen=True)
+class SeriesFacts:
+    """What was understood of a file. The figures are those of its rows, before scaling and filling."""
+
+    header: str
+    rows: int
+    mean: float
+    least: float
+    most: float
+    zone: str | None
+    stamps: str | None
+    step_minutes: int
+    gaps: tuple[tuple[int, int, str], ...]
+    """The first hour, length and dates of each."""
+
+
 @dataclass(frozen=True, eq=False)
 class LoadedSeries:
     values: Floats
     origin: str
     modelled: bool = False
+    year: int | None = None
+    typical: bool = False
+    """Whether it is known to be a typical year, and no real one."""
+    facts: SeriesFacts | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(eq=False)
@@ -47,8 +69,14 @@ class Origin:
     files: list[Path] = field(default_factory=list)
     overrides: list[str] = field(default_factory=list)
     series: dict[FieldKey, LoadedSeries] = field(default_factory=dict)
+    weather: dict[str, LoadedWeather] = field(default_factory=dict)
+    """By site, on its market's clock."""
+    clocks_minutes: dict[str, int] = field(default_factory=dict)
+    """The UTC offset of each market's hours, where any of its series tells the time."""
     catalog_uses: list[CatalogUse] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
+    """Choices made for the user that are no cause for doubt."""
 
 
 class Case(CaseSchema):

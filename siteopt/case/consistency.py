@@ -3,10 +3,10 @@
 import math
 
 from siteopt.case import catalog
-from siteopt.case.case import Case, origin_of, place_in
+from siteopt.case.case import Case, hourly_values, origin_of, place_in
 from siteopt.case.files import limits
-from siteopt.case.schema import Design, System, Workload
-from siteopt.case.values import in_year
+from siteopt.case.schema import PLANT_FIELDS, Design, System, Workload
+from siteopt.case.values import Series, in_year
 from siteopt.engineering.racks import rack_positions, systems_per_rack
 from siteopt.findings import Findings, listed
 from siteopt.wording import number
@@ -18,7 +18,16 @@ def check_consistency(case: Case, findings: Findings) -> None:
         remedy = f"Make `last` no earlier than `first`, and plan at most {limits.HORIZON_YEARS} years."
         findings.error(place_in(case, "horizon"), f"it runs from {case.horizon.first} to {case.horizon.last}", remedy)
         return
-    for check in (_check_question, _check_limits, _check_sites, _check_hardware, _check_workloads, _check_contracts):
+    for check in (
+        _check_question,
+        _check_limits,
+        _check_sites,
+        _check_hardware,
+        _check_workloads,
+        _check_markets,
+        _check_water,
+        _check_contracts,
+    ):
         check(case, findings)
 
 
@@ -69,7 +78,7 @@ def _check_question(case: Case, findings: Findings) -> None:
 
 def _check_limits(case: Case, findings: Findings) -> None:
     caps = case.limits
-    for field in ("capex_per_year", "facility_mw"):
+    for field in ("capex_per_year", "facility_mw", "water_m3"):
         value = getattr(caps, field)
         if isinstance(value, dict) and min(value) > case.horizon.first:
             remedy = f"Add a value for {case.horizon.first} if the years before are limited too."
@@ -99,18 +108,31 @@ def _check_sites(case: Case, findings: Findings) -> None:
                     f"{wait.value:g} years ({wait.basis}), which from {years[0]} is {math.ceil(years[0] + wait.value)}"
                 )
                 findings.warn(place, message, "If the utility has committed to that date, set `grid_committed: true`.")
+        wet = ("water_body_c", "waterside_cost", "waterside_cost_per_year", "waterside_lead_years")
+        if not site.waterside and (given := [field for field in wet if getattr(site, field)]):
+            place = place_in(case, "sites", site.name, given[0])
+            findings.warn(place, "this has no effect, since the site is not by the water", "Add `waterside: true`.")
         if (site.lat is None) != (site.lon is None):
             findings.error(place_in(case, "sites", site.name), "it has only one of `lat` and `lon`", "Give both.")
 
 
 def _check_hardware(case: Case, findings: Findings) -> None:
     for design in case.designs:
-        if design.peak_pue is not None and design.peak_pue < design.pue:
+        if design.peak_pue is not None and design.pue is not None and design.peak_pue < design.pue:
             message = f"{design.peak_pue:g} is below the mean `pue` of {design.pue:g}"
             findings.error(place_in(case, "designs", design.name, "peak_pue"), message, "Raise it, or lower `pue`.")
         if positions_of(design) == 0:
             message = f"a hall of {design.hall_mw:g} MW holds no rack of {design.rack_kw:g} kW"
             findings.error(place_in(case, "designs", design.name), message, "Check the units of both.")
+        unused = [
+            field for field in ("heat_rejection", *PLANT_FIELDS) if getattr(design, field) not in (None, "water_body")
+        ]
+        if design.pue is not None and unused:
+            place = place_in(case, "designs", design.name, unused[0])
+            findings.warn(place, "this has no effect beside a fixed `pue`", "Remove `pue` to compute it from weather.")
+        if design.needs_water_body and not any(site.waterside for site in case.sites):
+            place = place_in(case, "designs", design.name)
+            findings.warn(place, "it needs a body of water, and no site has one", "Give a site `waterside: true`.")
         if design.lead_years >= len(case.horizon.years):
             place = place_in(case, "designs", design.name, "lead_years")
             findings.warn(place, "no hall of this design can be ready within the horizon", "Extend the horizon.")
@@ -140,6 +162,33 @@ def _check_workloads(case: Case, findings: Findings) -> None:
                 message = f"no cost is given for {listed(free)}, so serving there counts as free"
                 remedy = "Give each allowed site a cost, 0 if you mean that, or narrow `sites`."
                 findings.warn(place_in(case, "workloads", workload.name, "cost_per_unit_year"), message, remedy)
+
+
+def _check_markets(case: Case, findings: Findings) -> None:
+    for market in case.markets:
+        forecast, place = market.mean_price_per_mwh, place_in(case, "markets", market.name, "mean_price_per_mwh")
+        if forecast is None:
+            continue
+        if not in_year(forecast, case.horizon.first):
+            findings.error(place, f"the forecast has no price for {case.horizon.first}", "Start it with that year.")
+        loaded = (
+            not isinstance(market.price_per_mwh, Series)
+            or ("markets", market.name, "price_per_mwh") in origin_of(case).series
+        )
+        price = hourly_values(case, "markets", market, "price_per_mwh") if loaded else None
+        if price is not None and price.mean() <= 0.05 * abs(price).mean():
+            message = f"the hourly prices average {number(price.mean())}, so no scaling keeps their shape"
+            findings.error(place, message, "Use a year of prices with a mean well above 0.")
+
+
+def _check_water(case: Case, findings: Findings) -> None:
+    counted = case.limits.water_m3 is not None or any(
+        s.water_m3 is not None or s.water_price_per_m3 for s in case.sites
+    )
+    if counted and (dry := [d.name for d in case.designs if d.pue is not None and d.water_l_per_kwh is None]):
+        message = f"water is priced or capped, but {listed(dry)} has a fixed `pue` and so counts as using none"
+        remedy = "Give it a `water_l_per_kwh`, 0 if you mean that, or remove `pue` to compute both."
+        findings.warn(place_in(case, "designs", dry[0]), message, remedy)
 
 
 def _check_contracts(case: Case, findings: Findings) -> None:

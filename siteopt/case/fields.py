@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 from pydantic import BaseModel
 
 from siteopt.case.files.document import Record
+from siteopt.case.files.numbers import read_as
 from siteopt.case.values import Shape
 
 
@@ -49,5 +50,44 @@ def raw_rows(document: Record, table: str) -> list[Record]:
     return [row for row in rows if isinstance(row, Record)] if isinstance(rows, list) else []
 
 
+def raw_number(value: object) -> float | None:
+    return read_as(str(value), ".")
+
+
 def raw_names(document: Record, table: str) -> list[str]:
     return [row["name"] for row in raw_rows(document, table) if isinstance(row.get("name"), str)]
+
+
+_UNITS = {
+    "_t_per_mwh": "t/MWh",
+    "_per_mwh": "money/MWh",
+    "_per_kw_month": "money/kW-month",
+    "_per_mw_year": "money/MW-year",
+    "_per_unit_year": "money/unit-year",
+    "_l_per_kwh": "L/kWh",
+    "_per_m3": "money/m³",
+    "cost_per_mw": "money/MW",
+    "cost_per_rack": "money/rack",
+    "_per_year": "money/year",
+    "_mw": "MW",
+    "_kw": "kW",
+    "_m3": "m³/year",
+    "_years": "years",
+    "_c": "°C",
+    "_k": "K",
+    "hours": "h",
+    "pue": "ratio",
+    "_index": "ratio",
+    "per_gpu": "units/GPU",
+    "demand": "units",
+}
+_UNITS |= dict.fromkeys(("cost", "capex", "price"), "money") | dict.fromkeys(("lat", "lon"), "degrees")
+_UNITS |= dict.fromkeys(("first", "last", "_from", "_year"), "year")
+_UNITS |= dict.fromkeys(
+    ("share", "shape", "_rate", "_clean", "_factor", "_loss", "_efficiency", "escalator", "output"), "fraction"
+)
+
+
+def unit_of(field: str) -> str:
+    """Read off the end of the field's name."""
+    return next((unit for ending, unit in _UNITS.items() if field.endswith(ending)), "")

@@ -6,7 +6,7 @@ from siteopt.case import catalog
 from siteopt.case.case import CatalogUse
 from siteopt.case.fields import raw_names, raw_rows
 from siteopt.case.files.document import Record, find_place, located
-from siteopt.case.schema import TABLES
+from siteopt.case.schema import PLANT_FIELDS, TABLES
 from siteopt.findings import Findings, did_you_mean, quoted
 
 
@@ -30,6 +30,11 @@ def bring_markets(document: Record) -> None:
                 document["markets"].append(located({"name": market, "from": market}, row.place_of("from")))
 
 
+def _asks_for_computed_pue(row: Record) -> bool:
+    """A row that drops the catalog's `pue`, or describes a cooling plant, wants none of its fixed figures."""
+    return row.get("pue") is None and any(field in row for field in ("pue", "heat_rejection", *PLANT_FIELDS))
+
+
 def fill_from_catalog(document: Record, findings: Findings) -> list[CatalogUse]:
     uses = []
     for table in TABLES:
@@ -44,8 +49,9 @@ def fill_from_catalog(document: Record, findings: Findings) -> list[CatalogUse]:
                 place = replace(place, field=find_place(document, (table, name, "from")).field)
                 findings.error(place, f"the catalog has no {quoted(row['from'])} among its {table}", remedy)
                 continue
+            set_aside = ("pue", "peak_pue", "water_l_per_kwh") if _asks_for_computed_pue(row) else ()
             for field, figure in entry.fields.items():
-                if field not in row:
+                if field not in row and field not in set_aside:
                     row.put(field, located(figure.value, place), place)
                     provenance = figure.value, figure.basis, figure.as_of, figure.source, figure.note
                     uses.append(CatalogUse(table, name, field, entry.name, *provenance))

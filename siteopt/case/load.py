@@ -7,26 +7,29 @@ from typing import Any
 from siteopt.case.assemble import assemble, read_tables
 from siteopt.case.case import Case, Origin
 from siteopt.case.consistency import check_consistency
+from siteopt.case.files.content import shown
+from siteopt.case.files.sheets import Shelf
 from siteopt.case.from_catalog import bring_markets, fill_from_catalog
-from siteopt.case.hourly import load_series
 from siteopt.case.overrides import apply_override, parse_overrides
+from siteopt.case.series.load import load_series
 from siteopt.case.unit_slips import warn_of_unit_slips
 from siteopt.case.validate import check_format, validate
-from siteopt.findings import Findings
+from siteopt.findings import Findings, Place, refuse
 
 Overrides = Mapping[str, Any] | Iterable[str]
 
 
 def read_case(path: Path, overrides: Overrides = ()) -> Case:
     path = case_file(path)
-    findings, origin = Findings(), Origin()
+    findings, shelf = Findings(), Shelf()
+    origin = Origin(files=shelf.paths)
     with findings.collect():
-        origin.document = assemble(path, origin.files, findings)
+        origin.document = assemble(path, shelf, findings)
         check_format(origin.document)
-        case = _resolve(path, origin, overrides, findings)
+        case = _resolve(path, origin, overrides, shelf, findings)
     findings.raise_errors()
     assert case is not None
-    origin.warnings = findings.warnings
+    origin.warnings = list(dict.fromkeys(findings.warnings))
     return case
 
 
@@ -34,24 +37,30 @@ def case_file(path: Path) -> Path:
     """A folder stands for the case in it, or for the inputs saved with its plan."""
     if not path.is_dir():
         return path
-    candidates = [path / "case.yaml", path / "inputs" / "case.yaml"]
+    candidates = [path / "case.yaml", path / "case.xlsx", path / "inputs" / "case.yaml"]
+    if candidates[0].is_file() and candidates[1].is_file():
+        raise refuse(Place(shown(path)), "the folder holds both case.yaml and case.xlsx", "Name the one to use.")
     return next((candidate for candidate in candidates if candidate.is_file()), candidates[0])
 
 
-def _resolve(path: Path, origin: Origin, overrides: Overrides, findings: Findings) -> Case | None:
+def default_name(path: Path) -> str:
+    return (path.resolve().parent.name if path.stem == "case" else path.stem).strip() or "case"
+
+
+def _resolve(path: Path, origin: Origin, overrides: Overrides, shelf: Shelf, findings: Findings) -> Case | None:
     document = origin.document
     if document.get("name") is None:
-        document["name"] = (path.resolve().parent.name if path.stem == "case" else path.stem) or "case"
+        document["name"] = default_name(path)
     bring_markets(document)
     for override in parse_overrides(overrides, path.parent, findings):
         with findings.collect():
             apply_override(document, override, findings)
-        read_tables(document, origin.files, findings)
+        read_tables(document, shelf, findings)
         bring_markets(document)
     origin.overrides = [f"{key}={overrides[key]}" if isinstance(overrides, Mapping) else key for key in overrides]
     origin.catalog_uses = fill_from_catalog(document, findings)
     case = validate(document, findings)
-    origin.series = load_series(document, origin.files, findings)
+    load_series(origin, shelf, findings)
     if case is not None:
         case._origin = origin
         check_consistency(case, findings)

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from siteopt.case.fields import raw_names, raw_rows, shapes
+from siteopt.case.fields import raw_names, raw_number, raw_rows, shapes
 from siteopt.case.files.document import Record, located
-from siteopt.case.files.numbers import read_as
 from siteopt.case.files.yaml_file import parse_yaml
 from siteopt.case.from_catalog import entry_of
 from siteopt.case.schema import SECTIONS, TABLES
@@ -102,25 +101,28 @@ def _set_field(
     shape = shapes(model).get(field)
     if shape is None:
         raise refuse(place, f"'{field}' is not a field here", suggest(field, shapes(model)))
-    if shape not in (Shape.YEARLY, Shape.HOURLY, Shape.BY_NAME) or len(parts) > 1:
+    if shape not in (Shape.YEARLY, Shape.HOURLY, Shape.BY_NAME) or parts[:-1] not in ([], ["where"]):
         raise refuse(place, f"'{field}' has no part '{'.'.join(parts)}'", f"End the path at '{field}'.")
     held = record.get(field)
     if not isinstance(held, Record):
         record.put(field, Record(place), place)
-        if shape is Shape.YEARLY and held is not None and (first := _first_year(document)) < _year(parts[0]):
+        if (
+            shape is Shape.YEARLY
+            and held is not None
+            and (first := _first_year(document)) < (raw_number(parts[0]) or 0)
+        ):
             record[field].put(f"{first:.0f}", held, place)
         if field == "per_gpu":
             findings.warn(place, f"only '{parts[0]}' can now serve this workload", "Set the other systems' rates too.")
+    holder = record[field]
+    if parts[1:]:
+        holder = holder["where"] = holder["where"] if isinstance(holder.get("where"), Record) else Record(place)
     if value is None:
-        record[field].pop(parts[0], None)
+        holder.pop(parts[-1], None)
     else:
-        record[field].put(parts[0], value, place)
+        holder.put(parts[-1], value, place)
 
 
 def _first_year(document: Record) -> float:
     horizon = document.get("horizon")
-    return _year(horizon.get("first")) if isinstance(horizon, Record) else 0
-
-
-def _year(value: object) -> float:
-    return read_as(str(value), ".") or 0
+    return (raw_number(horizon.get("first")) or 0) if isinstance(horizon, Record) else 0

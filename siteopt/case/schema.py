@@ -19,13 +19,18 @@ from siteopt.case.values import (
     PositiveShare,
     Pue,
     Rate,
+    Rise,
     Share,
     Size,
     SizeOrUnlimited,
+    SupplyCelsius,
     Text,
+    WaterCelsius,
     Year,
     Yearly,
+    Zone,
 )
+from siteopt.engineering.cooling import Chiller, HeatRejection
 
 CASE_FORMAT = 1
 
@@ -65,6 +70,8 @@ class Limits(Frozen):
     """Capex in any one year."""
     facility_mw: Yearly[Size] | None = None
     """Peak facility power over all sites."""
+    water_m3: Yearly[Size] | None = None
+    """Cooling water in a year, over all sites."""
     min_annual_clean: Yearly[Share] | None = None
     """Least ratio of contracted clean energy to load energy."""
     min_hourly_clean: Yearly[Share] | None = None
@@ -85,6 +92,10 @@ class Market(Row):
     """The carbon-free share of grid power."""
     co2_t_per_mwh: Hourly[Size] = 0.0
     """Emissions of grid power."""
+    mean_price_per_mwh: Yearly[Positive] | None = None
+    """A forecast. Each year's prices are scaled to this mean, and keep their shape. It must start with the horizon."""
+    timezone: Zone | None = None
+    """The market's clock is standard time in this zone. If left out, it is taken from the market's series."""
 
 
 class Site(Row):
@@ -114,6 +125,26 @@ class Site(Row):
     """A known facility load. The site is open in any year in which it has one."""
     load_shape: Hourly[Share] = 1.0
     """Each hour's load as a share of `load_mw`."""
+    weather: Text | None = None
+    """An EPW, TMY3, NSRDB, PVGIS or Open-Meteo file. If left out, `climate`, or the nearest catalog climate."""
+    weather_year: Year | None = None
+    """The year to take, from a weather file that holds several."""
+    climate: Text | None = None
+    """A modelled climate from the catalog, such as `phoenix`."""
+    water_price_per_m3: Size = 0.0
+    """Paid on cooling water, sewer included."""
+    water_m3: Yearly[Size] | None = None
+    """The most cooling water that the site may take in a year. If left out, any amount."""
+    waterside: Flag = False
+    """Whether the site is on or by a body of water, which designs with `heat_rejection: water_body` need."""
+    water_body_c: Hourly[WaterCelsius] | None = None
+    """The temperature at the intake. If left out, it is estimated from the weather."""
+    waterside_cost: Size = 0.0
+    """Permits, intake, moorings and shore cables. Paid once, with the first order of halls that use the water."""
+    waterside_cost_per_year: Size = 0.0
+    """Berth, dredging and monitoring. Paid from that order on."""
+    waterside_lead_years: Delay = 0
+    """Added to the lead time of halls that use the water, for their permits."""
 
 
 class Design(Row):
@@ -135,10 +166,35 @@ class Design(Row):
     """Building cost per rack position, filled or not."""
     lead_years: Delay = 0
     """Years from the order until the hall is ready."""
-    pue: Pue
-    """Facility energy over IT energy."""
+    upkeep_per_mw_year: Size = 0.0
+    """Paid on the IT MW of halls in service, such as a hull's upkeep."""
+    pue: Pue | None = None
+    """Facility energy over IT energy. If left out, it is computed for each hour from each site's weather."""
     peak_pue: Pue | None = None
-    """Facility power over IT power in the worst hour. It counts against MW caps. If left out, `pue`."""
+    """Facility power over IT power in the worst hour. It counts against MW caps. If left out, the highest PUE."""
+    water_l_per_kwh: Size | None = None
+    """Cooling water for each kWh of IT energy. If left out, it is computed with the PUE, or 0 with a fixed `pue`."""
+    heat_rejection: Choice[HeatRejection] | None = None
+    """How heat leaves without a compressor; `chiller` means that it never does. If left out, `dry_cooler`."""
+    chiller: Choice[Chiller] | None = None
+    """Takes the rest of the heat. If left out, `water_cooled` with a tower or a body of water, else `air_cooled`."""
+    liquid_share: Share | None = None
+    """The share of IT heat that goes to liquid. This and the next four have [defaults by `cooling`](cooling.md)."""
+    air_supply_c: SupplyCelsius | None = None
+    """The warmest air supplied to the racks."""
+    air_rise_k: Rise | None = None
+    """From supply air to return air."""
+    liquid_supply_c: SupplyCelsius | None = None
+    """The warmest facility water supplied to the liquid loop."""
+    electrical_loss: Share | None = None
+    """UPS, distribution and lighting, as a share of IT power."""
+
+    @property
+    def needs_water_body(self) -> bool:
+        return self.heat_rejection == "water_body"
+
+
+PLANT_FIELDS = ("chiller", "liquid_share", "air_supply_c", "air_rise_k", "liquid_supply_c", "electrical_loss")
 
 
 class System(Row):

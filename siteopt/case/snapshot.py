@@ -6,7 +6,7 @@ from dataclasses import asdict
 from siteopt.case.case import Case, origin_of
 from siteopt.case.files.yaml_file import dump_yaml
 
-SNAPSHOT_FILES = _CASE, _HOURLY, _SOURCES = "case.yaml", "hourly.csv", "sources.json"
+SNAPSHOT_FILES = _CASE, _HOURLY, _SOURCES, _WEATHER = "case.yaml", "hourly.csv", "sources.json", "weather-*.csv"
 SOURCES_FORMAT = 1
 
 
@@ -22,10 +22,27 @@ def snapshot_files(case: Case) -> dict[str, str]:
         series.append(
             {"table": table, "row": name, "field": field, "origin": loaded.origin, "modelled": loaded.modelled}
         )
-    lines = zip(*([header, *map(repr, values)] for header, values in columns.values()), strict=True)
+    weather_files: dict[str, str] = {}
+    for site, climate in origin.weather.items():
+        air = {name: getattr(climate.weather, name).tolist() for name in ("dry_bulb_c", "dew_point_c", "pressure_pa")}
+        row = rows["sites", site]
+        row["weather"] = weather_files.setdefault(_csv(air), _WEATHER.replace("*", str(len(weather_files) + 1)))
+        row.pop("weather_year", None)
+        series.append(
+            {"table": "sites", "row": site, "field": "weather", "origin": climate.origin, "modelled": climate.modelled}
+        )
+    for row in data["sites"]:
+        if row["name"] not in origin.weather:
+            row.pop("weather", None)
     sources = {"format": SOURCES_FORMAT, "figures": [asdict(use) for use in origin.catalog_uses], "series": series}
     return {
         _CASE: "# The inputs of the plan in the folder above, with every reference resolved.\n" + dump_yaml(data),
-        _HOURLY: "".join(",".join(line) + "\n" for line in lines),
+        _HOURLY: _csv(dict(columns.values())),
         _SOURCES: json.dumps(sources, indent=1, ensure_ascii=False) + "\n",
+        **{name: text for text, name in weather_files.items()},
     }
+
+
+def _csv(columns: dict[str, list[float]]) -> str:
+    lines = zip(*([header, *map(repr, values)] for header, values in columns.items()), strict=True)
+    return "".join(",".join(line) + "\n" for line in lines)

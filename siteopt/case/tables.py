@@ -1,22 +1,35 @@
 """A grid of cells as the rows of one of the case's tables."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from siteopt.case.fields import shapes
-from siteopt.case.files.document import Record
-from siteopt.case.files.grid import Grid, plain_header
-from siteopt.case.files.numbers import DecimalMark, decimal_mark, read_number
+from siteopt.case.files.document import Record, located
+from siteopt.case.files.grid import Grid, broken_cell, plain_header
+from siteopt.case.files.numbers import DecimalMark, decimal_mark, read_as, read_number
 from siteopt.case.files.yaml_file import parse_yaml
 from siteopt.case.schema import TABLES
-from siteopt.case.values import UNLIMITED, Shape
-from siteopt.findings import Findings, Place, refuse, suggest
+from siteopt.case.values import UNLIMITED, Series, Shape
+from siteopt.findings import Findings, InputError, Place, refuse, suggest
 
-_ROW_KEYS = {"from": Shape.TEXT, "remove": Shape.FLAG}
+LEFT_OUT = "(none)"
+"""In a cell, what `null` is in YAML: it drops a figure that the catalog or an extended case would give."""
+ROW_KEYS = {"from": Shape.TEXT, "remove": Shape.FLAG}
+HEADER_WITHIN_ROWS = 50
 _HAS_PARTS = (Shape.YEARLY, Shape.HOURLY, Shape.BY_NAME)
-_TOTALS = {"total", "totals", "grand_total", "sum", "summe", "gesamt"}
-_HEADER_WITHIN_ROWS = 50
+_TOTALS = re.compile(r"(?:grand_|sub)?totals?(?:_\w+)?|sum|summe|gesamt(?:summe|ergebnis)?|totale|totaal")
+_NOTES = {"note", "notes", "comment", "comments", "remarks"}
+_FLAGS = {
+    "wahr": "true",
+    "vrai": "true",
+    "ja": "true",
+    "x": "true",
+    "falsch": "false",
+    "faux": "false",
+    "nein": "false",
+}
 
 
 @dataclass(frozen=True)
@@ -27,100 +40,60 @@ class Column:
     """The year, name or key that follows the field in the header, as in `grid_mw 2029`."""
 
     @property
+    def cell_shape(self) -> Shape:
+        if self.shape is Shape.HOURLY and self.part is not None:
+            return Shape.TEXT if self.part == "file" else shapes(Series).get(self.part, Shape.TEXT)
+        return self.shape
+
+    @property
     def is_numeric(self) -> bool:
-        if self.shape is Shape.HOURLY:
-            return self.part is None
-        return self.shape in (Shape.NUMBER, Shape.WHOLE, Shape.YEARLY, Shape.BY_NAME)
+        return self.cell_shape not in (Shape.TEXT, Shape.LIST, Shape.FLAG) and not self.is_filter
+
+    @property
+    def is_filter(self) -> bool:
+        return self.shape is Shape.HOURLY and self.part == "where"
 
 
-def table_rows(grid: Grid, table: str, findings: Findings) -> list[Record]:
-    fields = {**shapes(TABLES[table]), **_ROW_KEYS}
+def table_rows(grid: Grid, table: str, workbook: str | None, findings: Findings) -> list[Record]:
+    """`workbook` is the file that the grid is a sheet of. Its other sheets can hold hourly series."""
+    fields = {**shapes(TABLES[table]), **ROW_KEYS}
     header = _header_row(grid, table, fields)
-    columns = _columns(grid, header, fields, findings)
-    body = [index for index in range(header + 1, len(grid.rows)) if _is_data(grid.rows[index], grid.rows[header])]
-    if body and _is_totals(grid.rows[body[-1]], columns):
-        body.pop()
-    numeric = (cell for row in body for i, cell in enumerate(grid.rows[row]) if i in columns and columns[i].is_numeric)
-    mark = decimal_mark(numeric, grid.separator)
+    headers, columns = grid.cells(header), _columns(grid, header, fields, findings)
+    body = {row: cells for row in range(header + 1, len(grid.records)) if is_data(cells := grid.cells(row), headers)}
+    numeric = [index for index, column in columns.items() if column.is_numeric]
+    if _is_units(body.get(header + 1, []), columns):
+        del body[header + 1]
+    mark = decimal_mark((cells[i] for cells in body.values() for i in numeric if i < len(cells)), grid.separator)
     records = []
-    for row in body:
+    for row, cells in body.items():
+        above = (body[earlier] for earlier in body if earlier < row) if table == "workloads" else None
+        if _is_totals(cells, above, numeric, mark):
+            continue
         record = Record(grid.at(row))
-        for index, text in enumerate(grid.rows[row]):
-            if not text:
-                continue
-            place = grid.at(row, index)
-            if index in columns:
+        for index, text in enumerate(cells):
+            if text and index in columns:
                 with findings.collect():
-                    _put(record, columns[index], cell_value(text, columns[index], mark, place, findings), place)
-            elif index >= len(grid.rows[header]) or not grid.rows[header][index]:
+                    put_cell(record, columns[index], text, mark, grid.at(row, index), findings)
+            elif text and not "".join(headers[index : index + 1]):
                 remedy = "Give its column a header. If a value holds the separator, put it in double quotes."
-                findings.error(place, f"'{text[:60]}' is in a column with no header", remedy)
+                findings.error(grid.at(row, index), f"'{text[:60]}' is in a column with no header", remedy)
+        for field, series in record.items():
+            in_this_file = isinstance(series, Record) and "column" in series and "file" not in series
+            if workbook and in_this_file and fields[field] is Shape.HOURLY:
+                series.put("file", workbook, series.place)
         records.append(record)
     return records
 
 
-def cell_value(text: str, column: Column, mark: DecimalMark | None, place: Place, findings: Findings) -> Any:
-    if column.shape is not Shape.TEXT and text[0] + text[-1] in ("{}", "[]"):
-        return parse_yaml(text, place, findings)
-    if column.shape is Shape.LIST:
-        return [item.strip() for item in re.split(r"[,;|\n]", text) if item.strip()]
-    if not column.is_numeric or text.casefold() == UNLIMITED:
-        return text
+def put_cell(
+    record: Record, column: Column, text: str, mark: DecimalMark | None, place: Place, findings: Findings
+) -> None:
     try:
-        return read_number(text, mark)
-    except ValueError as error:
+        value = _cell_value(text, column, mark, place.named(column.field), findings)
+    except InputError as error:
         # The text stays in the row, so that the schema does not report the field as missing too.
-        findings.error(place.named(column.field), *error.args)
-        return text
-
-
-def _column(header: str, fields: dict[str, Shape]) -> Column | None:
-    if (plain := plain_header(header)) in fields:
-        return Column(plain, fields[plain])
-    for split in reversed(list(re.finditer(r"[\s._:\[(]+", header[:200]))):
-        field, part = plain_header(header[: split.start()]), header[split.end() :]
-        if fields.get(field) in _HAS_PARTS:
-            part = part[:-1] if split[0][-1] + part[-1:] in ("[]", "()") else part
-            return Column(field, fields[field], part if fields[field] is Shape.BY_NAME else plain_header(part))
-    return None
-
-
-def _header_row(grid: Grid, table: str, fields: dict[str, Shape]) -> int:
-    known = [sum(_column(cell, fields) is not None for cell in row) for row in grid.rows[:_HEADER_WITHIN_ROWS]]
-    if not any(known):
-        remedy = f"Start the table with a row of field names, such as: {', '.join(list(fields)[:4])}."
-        raise refuse(grid.place, f"no row of headers for {table} was found", remedy)
-    return known.index(max(known))
-
-
-def _columns(grid: Grid, header: int, fields: dict[str, Shape], findings: Findings) -> dict[int, Column]:
-    columns: dict[int, Column] = {}
-    for index, text in enumerate(grid.rows[header]):
-        if not text or text.startswith("#"):
-            continue
-        column = _column(text, fields)
-        if column is None:
-            remedy = f"{suggest(plain_header(text), fields)} To keep a column of notes, start its header with '#'."
-            findings.error(grid.at(header, index), f"'{text[:60]}' is not a field of this table", remedy)
-        elif column in columns.values():
-            findings.error(grid.at(header, index), f"the column '{text}' is given twice", "Keep one of them.")
-        else:
-            columns[index] = column
-    return columns
-
-
-def _is_data(cells: list[str], header: list[str]) -> bool:
-    filled = [cell for cell in cells if cell]
-    return bool(filled) and cells != header and not (len(filled) == 1 and filled[0].startswith("#"))
-
-
-def _is_totals(cells: list[str], columns: dict[int, Column]) -> bool:
-    """A row labelled as a total, with nothing but numbers beside the label."""
-    texts = [cell for i, cell in enumerate(cells) if cell and not (i in columns and columns[i].is_numeric)]
-    return len(texts) == 1 and plain_header(texts[0]) in _TOTALS
-
-
-def _put(record: Record, column: Column, value: Any, place: Place) -> None:
+        findings.errors += error.findings
+        value = text
     held = record.get(column.field)
     if held is not None and (column.part is None or not isinstance(held, Record)):
         message = "the field is given both as one value and in parts"
@@ -131,3 +104,115 @@ def _put(record: Record, column: Column, value: Any, place: Place) -> None:
     if held is None:
         record.put(column.field, Record(place), place)
     record[column.field].put(column.part, value, place)
+
+
+def column_for(header: str, fields: dict[str, Shape]) -> Column | None:
+    if (plain := plain_header(header)) in fields:
+        return Column(plain, fields[plain])
+    for split in reversed(list(re.finditer(r"[\s._:\[(]+", header[:1100]))[:12]):
+        field, part = plain_header(header[: split.start()]), header[split.end() :]
+        part = part[:-1] if split[0][-1] + part[-1:] in ("[]", "()") else part
+        shape = fields.get(field)
+        if shape is Shape.BY_NAME:
+            return Column(field, shape, part)
+        if (
+            shape is not None
+            and shape in _HAS_PARTS
+            and (re.match(r"\d", part) or plain_header(part) in shapes(Series))
+        ):
+            return Column(field, shape, plain_header(part))
+    # A unit in brackets, as in "Price ($)". One that scales the figures, as "($M)" does, is not passed over.
+    unit = re.fullmatch(r"(.*?)\s*[\[(](?:[$€£]|USD|EUR|GBP|years?|°C|units)[\])]", header[:300], re.IGNORECASE)
+    return (
+        Column(plain_header(unit[1]), fields[plain_header(unit[1])])
+        if unit and plain_header(unit[1]) in fields
+        else None
+    )
+
+
+def is_data(cells: list[str], headers: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return bool(filled) and cells != headers and not filled[0].startswith("# ")
+
+
+def _cell_value(text: str, column: Column, mark: DecimalMark | None, place: Place, findings: Findings) -> Any:
+    shape = column.cell_shape
+    if error := broken_cell(text, place):
+        raise error
+    if text.casefold() == LEFT_OUT:
+        return None
+    if (shape is not Shape.TEXT or column.part == "file") and text[0] + text[-1] in ("{}", "[]"):
+        return parse_yaml(text, place, findings)
+    if column.is_filter and "=" in text:
+        pairs = (pair.partition("=") for pair in text.split(";") if pair.strip())
+        return located({name.strip(): value.strip() for name, _, value in pairs}, place)
+    if shape is Shape.LIST:
+        return [item.strip() for item in re.split(r"[,;|\n]", text) if item.strip()]
+    if shape is Shape.FLAG:
+        return _FLAGS.get(text.casefold(), text)
+    if not column.is_numeric or text.casefold() == UNLIMITED:
+        return text
+    try:
+        return read_number(text, mark)
+    except ValueError as error:
+        raise refuse(place, *error.args) from None
+
+
+def _header_row(grid: Grid, table: str, fields: dict[str, Shape]) -> int:
+    rows = map(grid.cells, range(min(len(grid.records), HEADER_WITHIN_ROWS)))
+    known = [len({column_for(cell, fields) for cell in cells if cell} - {None}) for cells in rows]
+    if not any(known):
+        remedy = f"Start the table with a row of field names, such as: {', '.join(list(fields)[:4])}."
+        raise refuse(grid.place, f"no row of headers for {table} was found", remedy)
+    return known.index(max(known))
+
+
+def _columns(grid: Grid, header: int, fields: dict[str, Shape], findings: Findings) -> dict[int, Column]:
+    columns: dict[int, Column] = {}
+    for index, text in enumerate(grid.cells(header)):
+        if not text or (text.startswith("#") and not broken_cell(text, grid.place)) or plain_header(text) in _NOTES:
+            continue
+        column = column_for(text, fields)
+        if column is None:
+            remedy = f"{suggest(plain_header(text), fields)} To keep a column of your own, start its header with '#'."
+            findings.error(grid.at(header, index), f"'{text[:60]}' is not a field of this table", remedy)
+        elif column in columns.values():
+            findings.error(grid.at(header, index), f"the column '{text}' is given twice", "Keep one of them.")
+        else:
+            columns[index] = column
+    return columns
+
+
+def _is_units(cells: list[str], columns: dict[int, Column]) -> bool:
+    """A row with no name, and words in place of figures."""
+    filled = [(columns[index], text) for index, text in enumerate(cells) if text and index in columns]
+    return (
+        bool(filled)
+        and not any(
+            column.field in ("name", "from") or re.match(r"\W*\d", text) or broken_cell(text, Place())
+            for column, text in filled
+        )
+        and any(column.is_numeric for column, _ in filled)
+    )
+
+
+def _is_totals(
+    cells: list[str], above: Iterable[list[str]] | None, numeric: list[int], mark: DecimalMark | None
+) -> bool:
+    """A row labelled as a total, with nothing but figures beside the label.
+
+    A workload needs no more than that, so there the figures must also add up the rows `above`.
+    """
+    texts = [cell for cell in cells if cell and read_as(cell, mark or ".") is None and not broken_cell(cell, Place())]
+    if len(texts) != 1 or not _TOTALS.fullmatch(plain_header(texts[0])):
+        return False
+
+    def figure(row: list[str], index: int) -> float:
+        return (read_as(row[index], mark or ".") or 0.0) if index < len(row) else 0.0
+
+    totals, rows = {index: total for index in numeric if (total := figure(cells, index))}, list(above or ())
+    if above is None or not totals:
+        return above is None or bool(rows)
+    return any(
+        abs(sum(figure(row, index) for row in rows) - total) <= 0.005 * abs(total) for index, total in totals.items()
+    )

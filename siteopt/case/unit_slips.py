@@ -22,7 +22,9 @@ class Usual(NamedTuple):
 
 _MILLIONS = "Money is in whole currency units: for $3 billion, write 3e9."
 _KILOWATTS = "Is it in kW? This field is in MW."
-_MEGAWATTS = Usual(high=10_000, if_higher=_KILOWATTS)
+_MEGAWATTS = Usual(
+    high=10_000, if_higher=f"{_KILOWATTS} For no limit, keep it below 100,000: more can upset the solver."
+)
 _PER_MWH = Usual(1, "Is it per kWh? This field is per MWh.", 2000, "Check the currency and the unit: it is per MWh.")
 _PER_KW_MONTH = Usual(high=60, if_higher="Is it per year, or per MW? This field is per kW and month.")
 _PERCENT = "Rates are fractions: for 1%, write 0.01."
@@ -43,6 +45,12 @@ _USUAL = {
     "sites.hall_cost_index": Usual(0.3, "An average site has 1.", 4, "An average site has 1, not 100."),
     "sites.delivery_per_mwh": Usual(0.2, _PER_MWH.if_lower, 500, _PER_MWH.if_higher),
     "sites.demand_charge_per_kw_month": _PER_KW_MONTH,
+    "sites.water_price_per_m3": Usual(
+        0.01, "Is it per litre or gallon? This field is per cubic metre.", 50, "It is per cubic metre."
+    ),
+    "sites.waterside_cost": Usual(1000, _MILLIONS),
+    "markets.mean_price_per_mwh": _PER_MWH,
+    "designs.water_l_per_kwh": Usual(high=5, if_higher="Cooling towers take about 2 litres for each kWh."),
     "designs.rack_kw": Usual(1, "Is it in MW? This field is in kW.", 2000, "Is it in watts? This field is in kW."),
     "designs.hall_mw": Usual(high=999, if_higher=_KILOWATTS),
     "designs.cost_per_mw": Usual(1e5, "Is it in millions, or per kW? This field is per MW.", 1e8, "Is it per hall?"),
@@ -51,6 +59,7 @@ _USUAL = {
     "systems.life_years": Usual(high=23, if_higher=_MONTHS),
     "systems.peak_kw": Usual(0.15, "It is in kW, for the whole system.", 20, "Is it in watts? This field is in kW."),
     "systems.price": Usual(1000, "It is for the whole system, in whole currency units.", 1e6, "Is `gpus` right?"),
+    "workloads.cost_per_unit_year": Usual(high=1e9, if_higher="To rule a site out, leave it out of `sites` instead."),
     "contracts.max_mw": _MEGAWATTS,
     "contracts.price_per_mwh": _PER_MWH,
     "contracts.price_per_kw_month": _PER_KW_MONTH,

@@ -1,10 +1,11 @@
 """The types of a case's fields."""
 
 import math
+import re
 import unicodedata
 from enum import Enum
 from numbers import Real
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -23,7 +24,8 @@ from pydantic_core import PydanticCustomError
 
 from siteopt.case.files import limits
 from siteopt.case.files.numbers import read_as
-from siteopt.findings import quoted
+from siteopt.case.series.zones import zone_named, zone_names
+from siteopt.findings import did_you_mean, quoted
 
 UNLIMITED = "unlimited"
 BRANCH = "\0"
@@ -90,21 +92,21 @@ def _to_share(value: Any) -> float:
 
 def clean_name(text: str) -> str:
     """One spelling for text that looks the same: macOS and Windows compose accents differently."""
-    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u200b", "").strip()
+    return re.sub(r"[\u00a0\t\r\n]+", " ", unicodedata.normalize("NFC", text)).replace("\u200b", "").strip()
 
 
 def _to_text(value: Any) -> str:
     if not isinstance(value, str | int) or not (text := clean_name(str(value))):
         raise invalid(f"{quoted(value)} is not a name", "Write some text.")
     if len(text) > 1000 or any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
-        raise invalid(f"{quoted(value)} is not a name", "Use one line of at most 1,000 printable characters.")
+        raise invalid(f"{quoted(value)} is not a name", "Use at most 1,000 printable characters.")
     return text
 
 
 def _to_list(value: Any) -> Any:
     if isinstance(value, list | tuple) and not value:
         raise invalid("the list is empty", "Name at least one item, or leave the field out.")
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | int) else value
 
 
 def _unless_unlimited(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
@@ -129,6 +131,10 @@ Rate = Annotated[float, Field(gt=-1, lt=1), _numeric, Shape.NUMBER]
 Pue = Annotated[float, Field(ge=1, le=10), _numeric, Shape.NUMBER]
 Latitude = Annotated[float, Field(ge=-90, le=90), _numeric, Shape.NUMBER]
 Longitude = Annotated[float, Field(ge=-180, le=180), _numeric, Shape.NUMBER]
+Tilt = Annotated[float, Field(ge=0, le=90), _numeric, Shape.NUMBER]
+SupplyCelsius = Annotated[float, Field(ge=5, le=60), _numeric, Shape.NUMBER]
+Rise = Annotated[float, Field(ge=2, le=40), _numeric, Shape.NUMBER]
+WaterCelsius = Annotated[float, Field(ge=-3, le=45), _numeric, Shape.NUMBER]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_to_whole), Shape.WHOLE]
 Delay = Annotated[int, Field(ge=0, le=200), BeforeValidator(_to_whole), Shape.WHOLE]
 Life = Annotated[int, Field(ge=1, le=200), BeforeValidator(_to_whole), Shape.WHOLE]
@@ -142,25 +148,8 @@ SizeOrUnlimited = Annotated[
 ]
 
 
-class Series(Frozen):
-    """Where an hourly value's 8,760 figures come from."""
-
-    file: Text | None = None
-    """A CSV file, relative to the case file."""
-    column: Text | None = None
-    """The header of the column to read."""
-    modelled: Text | None = None
-    """A modelled shape from the catalog, such as `abilene/wind`, in place of a file."""
-
-
-def _names_one_source(series: Series) -> Series:
-    if (series.file is None) == (series.modelled is None) or (series.file is None) != (series.column is None):
-        raise invalid("an hourly value needs both `file` and `column`", "Write {file: prices.csv, column: price}.")
-    return series
-
-
 def _branch(value: Any) -> str:
-    return BRANCH + ("many" if isinstance(value, dict | Series) else "one")
+    return BRANCH + ("many" if isinstance(value, dict | BaseModel) else "one")
 
 
 T = TypeVar("T")
@@ -179,8 +168,81 @@ Yearly = Annotated[
     Discriminator(_branch),
     Shape.YEARLY,
 ]
+
+
+def _known_zone(name: str) -> str:
+    if zone_named(name) is None:
+        remedy = did_you_mean(name, zone_names().values()) or "Write it like America/Chicago, UTC or UTC-6."
+        raise invalid(f"{quoted(name)} is not a time zone", remedy)
+    return name
+
+
+Zone = Annotated[Text, AfterValidator(_known_zone)]
+
+
+class Series(Frozen):
+    """Where an hourly value's 8,760 figures come from: one of `file`, `modelled`, `site` and `weather`."""
+
+    file: ListOf[Text] | None = None
+    """A CSV, workbook or Parquet file, gzipped or zipped or not; or a list of them, or a pattern with `*`."""
+    column: Text | None = None
+    """The header of the column to read. Case, punctuation and a unit in brackets may be left out."""
+    sheet: Text | None = None
+    """A sheet of the workbook, or a file in the zip. If left out, all that have the column."""
+    where: ByName[Text] | None = None
+    """Keeps only the rows with these values, by column."""
+    year: Year | None = None
+    """The year to take, from files that hold several."""
+    timezone: Zone | None = None
+    """The zone of stamps that do not state theirs. With no time column, the zone in which the first row is midnight."""
+    stamps: Choice[Literal["beginning", "ending"]] | None = None
+    """Which end of its interval a stamp marks. If left out, as the file shows, or else `beginning`."""
+    scale: Number = 1.0
+    """Multiplies every value."""
+    longest_gap_hours: Annotated[int, Field(ge=0), BeforeValidator(_to_whole), Shape.WHOLE] = 72
+    """The longest run of missing hours that is filled. Whatever it is, no more than 3% of the year is."""
+    power_curve: Flag = False
+    """Whether the column holds hub-height wind speeds in m/s, to be turned into output per MW."""
+    modelled: Text | None = None
+    """A modelled shape from the catalog, such as `abilene/wind`."""
+    site: Text | None = None
+    """Computes a solar or wind contract's output from this site's weather."""
+    weather: Text | None = None
+    """Computes a solar or wind contract's output from this weather file."""
+    tilt_degrees: Tilt | None = None
+    """Of fixed solar panels that face the equator. If left out, they track the sun on one axis."""
+    dc_ac_ratio: Positive | None = None
+    """Solar panel MW over inverter MW. If left out, 1.3."""
+    hub_height_m: Positive | None = None
+    """Of wind turbines. If left out, 100."""
+    losses: Share | None = None
+    """Of computed solar or wind output. If left out, as in [Weather and cooling](cooling.md)."""
+
+
+_SOURCE_KEYS = {
+    "file": {"column", "sheet", "where", "year", "timezone", "stamps", "longest_gap_hours", "power_curve", "losses"},
+    "modelled": set(),
+    "site": {"tilt_degrees", "dc_ac_ratio", "hub_height_m", "losses"},
+    "weather": {"tilt_degrees", "dc_ac_ratio", "hub_height_m", "losses", "year"},
+}
+
+
+def _names_one_source(series: Series) -> Series:
+    given = series.model_dump(exclude_defaults=True)
+    source = next((key for key in _SOURCE_KEYS if key in given), None)
+    if source is None or (source == "file" and series.column is None):
+        raise invalid("an hourly value needs both `file` and `column`", "Write {file: prices.csv, column: price}.")
+    unused = given.keys() - _SOURCE_KEYS[source] - {source, "scale"}
+    if source == "file" and not series.power_curve:
+        unused |= given.keys() & {"losses"}
+    if unused:
+        raise invalid(f"`{min(unused)}` does not go with `{source}`", "Remove it.")
+    return series
+
+
+OneSeries = Annotated[Series, AfterValidator(_names_one_source)]
 Hourly = Annotated[
-    Annotated[T, Tag(BRANCH + "one")] | Annotated[Series, AfterValidator(_names_one_source), Tag(BRANCH + "many")],
+    Annotated[T, Tag(BRANCH + "one")] | Annotated[OneSeries, Tag(BRANCH + "many")],
     Discriminator(_branch),
     Shape.HOURLY,
 ]

@@ -18,7 +18,7 @@ def audit_plan(case_path: Path, plan_path: Path | None, overrides: list[str], as
             raise refuse(Place(str(case_path)), "this is not a plan's folder", "Run `siteopt audit CASE PLAN_JSON`.")
         case_path = plan_path / "inputs"
     case = api.load_case(case_path, overrides)
-    print_warnings(case.warnings)
+    print_warnings(case)
     result = api.audit(case, plan_path)
     if as_json:
         print_json(result.model_dump(mode="json"))

@@ -11,14 +11,27 @@ from siteopt.findings import Place, refuse, suggest
 from siteopt.resources import MODELS_DIR
 
 
-def start_case(folder: Path, model: str) -> None:
+def start_case(folder: Path, model: str, as_workbook: bool) -> None:
     models = sorted(path.parent.name for path in MODELS_DIR.glob("*/case.yaml"))
     if model not in models:
         raise refuse(Place("--from"), f"no example is called '{model}'", suggest(model, models))
+    if as_workbook:
+        from siteopt.case.convert.convert import converted
+
+        name, files = (
+            "case.xlsx",
+            converted(MODELS_DIR / model / "case.yaml", folder / "case.xlsx", keep_name=False).files,
+        )
+    else:
+        name, files = "case.yaml", _yaml_files(model)
+    if taken := [each for each in files if each != SCHEMA_FILE and (folder / each).exists()]:
+        raise refuse(Place(shown(folder)), f"it already holds {taken[0]}", "Choose a new folder.")
+    write_files(folder, files)
+    case = shown(folder / name)
+    print(f"Wrote {case}. Edit it, then run:\n  siteopt solve {shlex.quote(case)}")
+
+
+def _yaml_files(model: str) -> dict[str, bytes]:
     files = {path.name: path.read_bytes() for path in sorted((MODELS_DIR / model).iterdir()) if path.is_file()}
     files["case.yaml"] = f"# yaml-language-server: $schema={SCHEMA_FILE}\n".encode() + files["case.yaml"]
-    if taken := [name for name in files if (folder / name).exists()]:
-        raise refuse(Place(shown(folder)), f"it already holds {taken[0]}", "Choose a new folder.")
-    write_files(folder, {SCHEMA_FILE: json.dumps(json_schema(), indent=1).encode(), **files})
-    case = shown(folder / "case.yaml")
-    print(f"Wrote {case}. Edit it, then run:\n  siteopt solve {shlex.quote(case)}")
+    return {SCHEMA_FILE: json.dumps(json_schema(), indent=1).encode(), **files}

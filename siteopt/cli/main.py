@@ -50,21 +50,47 @@ def _options(
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the case.")],
     model: Annotated[str, typer.Option("--from", metavar="MODEL", help="The example to start from.")] = "quickstart",
+    xlsx: Annotated[bool, typer.Option("--xlsx", help="Write it as one workbook.")] = False,
 ) -> None:
     """Start a commented case from an example: quickstart, gpu-cloud, one-billion, four-cities or clean-buyer."""
     with exit_status():
         from siteopt.cli.init import start_case
 
-        start_case(folder, model)
+        start_case(folder, model, xlsx)
 
 
 @app.command()
-def check(case: CasePath, overrides: Overrides = None, as_json: AsJson = False) -> None:
-    """Read a case, and report every problem with it."""
+def convert(
+    case: CasePath,
+    destination: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="The .xlsx or .yaml file to write.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The same, as an option.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
+) -> None:
+    """Turn a YAML case into one workbook, or a workbook into YAML."""
+    with exit_status():
+        from siteopt.cli.convert import convert_case
+
+        convert_case(case, destination or output, force)
+
+
+@app.command()
+def check(
+    case: CasePath,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Plot the hourly series, as .png, .svg or .pdf.")
+    ] = None,
+) -> None:
+    """Report every problem with a case, and what was understood of its hourly series and weather."""
     with exit_status(as_json):
         from siteopt.cli.check import check_case
 
-        check_case(case, overrides or [], as_json)
+        check_case(case, overrides or [], as_json, plot)
 
 
 @app.command()

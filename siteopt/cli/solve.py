@@ -10,7 +10,7 @@ from siteopt.cli import exits
 from siteopt.cli.progress import live_progress
 from siteopt.cli.summary import print_figures, verdict
 from siteopt.cli.terminal import console, print_json, print_warnings
-from siteopt.plan.files import check_destination, plan_json
+from siteopt.plan.files import PREVIOUS, check_destination, plan_json
 
 _EXITS = {"solved": exits.OK, "stopped": exits.OK, "infeasible": exits.INFEASIBLE, "no_plan": exits.NO_PLAN}
 _WRITING_SECONDS, _WRITING_SECONDS_PER_SERIES = 0.1, 0.01
@@ -21,7 +21,7 @@ def solve_case(
 ) -> int:
     clock = api.start_clock(gap, time_limit, started)
     case = api.load_case(path, overrides)
-    print_warnings(case.warnings)
+    print_warnings(case)
     folder = folder or Path("reports", re.sub(r"[^\w-]+", "-", case.name or "").strip("-")[:80] or "case")
     check_destination(folder, case)
     clock.deadline -= _WRITING_SECONDS + _WRITING_SECONDS_PER_SERIES * len(origin_of(case).series)
@@ -36,5 +36,6 @@ def solve_case(
         screen.print(f"{case.name}: {verdict(plan)}", style="bold")
         if plan.years:
             print_figures(screen, plan, case)
-        screen.print(f"Saved in {shown(folder)}", soft_wrap=True)
+        kept = f"; the last plan is kept in {shown(folder / PREVIOUS)}" if (folder / PREVIOUS).is_dir() else ""
+        screen.print(f"Saved in {shown(folder)}{'' if plan.years else kept}", soft_wrap=True)
     return _EXITS[plan.status]

@@ -15,6 +15,10 @@ from siteopt.wording import counted, money, number, percent
 
 _MOST_ROWS = 14
 _MOST_CONTRACTS = 6
+_NO_PLAN_REMEDIES = {
+    "time_limit": " Allow more time with --time-limit.",
+    "precision": " Its figures differ too much in size: look for a huge `grid_mw` or `max_mw`, or a tiny demand.",
+}
 
 
 def objective_text(kind: ObjectiveKind, value: float, digits: int = 3) -> str:
@@ -30,7 +34,7 @@ def verdict(plan: Plan) -> str:
     if plan.status == "infeasible":
         return "infeasible. No plan meets every demand and limit together."
     if plan.status == "no_plan":
-        return f"stopped {ending} before any plan was found. Allow more time with --time-limit."
+        return f"stopped {ending} before any plan was found.{_NO_PLAN_REMEDIES.get(run.ended_by, '')}"
     opening = (
         f"solved in {run.seconds:.1f} s" if plan.status == "solved" else f"stopped {ending} after {run.seconds:.0f} s"
     )
@@ -42,7 +46,8 @@ def verdict(plan: Plan) -> str:
         amount = money(objective.gap_money) if objective.gap_money >= 0.5 else "under $1"
         if objective.kind == "max_compute":
             amount = f"about {amount} at this plan's cost per unit"
-        proof = f"The plan is proven within {100 * objective.gap:.2g}% ({amount}) of the best.".replace("1e+02", "100")
+        share = f"{max(100 * objective.gap, 1e-4):.2g}" if objective.gap < 0.1 else f"{100 * objective.gap:,.0f}"
+        proof = f"The plan is proven within {share}% ({amount}) of the best."
     if plan.status == "solved" and run.ended_by in ("time_limit", "interrupt"):
         proof += f" The search for a lower cost was stopped {ending}."
     return f"{opening}. {proof}"
@@ -64,7 +69,9 @@ def print_figures(screen: Console, plan: Figures, case: Case) -> None:
     caveats = []
     if estimates := sum(use.basis == "estimate" for use in origin.catalog_uses):
         caveats.append(counted(estimates, "catalog estimate"))
-    if modelled := sum(series.modelled for series in origin.series.values()):
+    if modelled := sum(series.modelled for series in origin.series.values()) + sum(
+        w.modelled for w in origin.weather.values()
+    ):
         caveats.append(counted(modelled, "modelled hourly shape"))
     if caveats:
         screen.print(f"The case rests on {' and '.join(caveats)}; see `siteopt catalog`.")
@@ -73,6 +80,8 @@ def print_figures(screen: Console, plan: Figures, case: Case) -> None:
 def _headlines(plan: Figures, case: Case) -> list[list[str]]:
     rows, limits = [], case.limits
     npv_cost, credit = plan.npv_cost or 0.0, plan.npv_horizon_credit
+    if not (plan.racks or plan.contracts):
+        rows.append(["Decision", "Build nothing and sign nothing."])
     if plan.objective.kind == "max_compute":
         rows.append(["Compute", objective_text("max_compute", plan.objective.value or 0.0)])
     if plan.objective.kind == "max_profit":
@@ -160,6 +169,11 @@ def _years(plan: Figures, case: Case) -> dict[str, list[str]]:
     columns["Opex"] = [money(row.opex) for row in rows]
     if any(row.revenue for row in rows):
         columns["Revenue"] = [money(row.revenue) for row in rows]
+    if any(row.water_m3 for row in rows):
+        caps = [in_year(limits.water_m3, row.year, math.inf) for row in rows]
+        columns["Water m3"] = [
+            against(number(row.water_m3), cap, number(cap)) for row, cap in zip(rows, caps, strict=True)
+        ]
     for header, field in (("Annual clean", "annual_clean"), ("Hourly clean", "hourly_clean")):
         if any(scores := [getattr(row, field) for row in rows]):
             columns[header] = ["-" if score is None else percent(score) for score in scores]

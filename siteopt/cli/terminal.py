@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from siteopt.findings import Finding
+from siteopt.case.case import Case, origin_of
 
 
 def console(stderr: bool = False) -> Console:
@@ -32,6 +32,7 @@ def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2, allow_nan=False))
 
 
-def print_warnings(warnings: Iterable[Finding]) -> None:
-    for warning in warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+def print_warnings(case: Case) -> None:
+    for label, findings in (("note", origin_of(case).notes), ("warning", case.warnings)):
+        for finding in findings:
+            print(f"{label}: {finding}", file=sys.stderr)

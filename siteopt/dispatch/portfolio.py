@@ -53,12 +53,13 @@ def dispatch_portfolio(positions: Sequence[Position], allowed_mwh: float, tolera
     # Of schedules that earn the same the cleanest is taken, where one battery a market makes that cheap to find.
     lone = all((held.storage_mw > 0).sum() <= 1 for held in positions)
     dirty = at(_TIE_BREAK if lone else MOST_EARNINGS)
-    if dirty.unmatched_mwh <= allowed_mwh:
+    # Rounding in the last digits of a contract's MW must not cost a battery its earnings.
+    noise_mwh = _PRECISION * sum(float(abs(held.net_load_mw).sum()) for held in positions)
+    if dirty.unmatched_mwh <= allowed_mwh + noise_mwh:
         return dirty
-    clean = cleanest = at(LEAST_UNMATCHED)
+    clean = cleanest = trial = at(LEAST_UNMATCHED)
     allowed_mwh = max(allowed_mwh, clean.unmatched_mwh)
-    noise_mwh = _PRECISION * dirty.unmatched_mwh
-    if dirty.unmatched_mwh - clean.unmatched_mwh <= noise_mwh:
+    if dirty.unmatched_mwh <= allowed_mwh + noise_mwh:
         return PortfolioDispatch(dirty.schedules, cleanest.trials)
     money = abs(dirty.earnings) + abs(clean.earnings)
     for _ in range(_MOST_ROUNDS):
@@ -66,14 +67,14 @@ def dispatch_portfolio(positions: Sequence[Position], allowed_mwh: float, tolera
         price = max(0.0, (dirty.earnings - clean.earnings) / (dirty.unmatched_mwh - clean.unmatched_mwh))
         trial = at(Weights(1.0, price))
         gain = trial.earnings - dirty.earnings - price * (trial.unmatched_mwh - dirty.unmatched_mwh)
-        if gain <= tolerance + _PRECISION * money + price * noise_mwh:
+        if gain <= tolerance + _PRECISION * money + 1e-4 * price * noise_mwh:
             break
-        if trial.unmatched_mwh <= allowed_mwh + noise_mwh:
+        if trial.unmatched_mwh <= allowed_mwh + noise_mwh / 2:
             clean = trial
+        elif trial.unmatched_mwh <= allowed_mwh + noise_mwh:
+            return PortfolioDispatch(trial.schedules, cleanest.trials + trial.trials)
         else:
             dirty = trial
-        if dirty.unmatched_mwh - clean.unmatched_mwh <= noise_mwh:
-            return PortfolioDispatch(clean.schedules, cleanest.trials + trial.trials)
     share = max(0.0, (allowed_mwh - clean.unmatched_mwh) / (dirty.unmatched_mwh - clean.unmatched_mwh))
     mixed = [
         held.market.schedule(held.net_load_mw, share * dirtier.draw_mw + (1 - share) * cleaner.draw_mw)

@@ -13,11 +13,23 @@ from siteopt.model.megawatts import add_megawatts
 from siteopt.model.money import add_money
 from siteopt.model.racks import add_racks
 from siteopt.model.sites import add_sites
+from siteopt.model.water import add_water
 from siteopt.model.work import add_work
 from siteopt.problem.problem import Problem
 
 # Each family may use the variables and sums of those before it.
-FAMILIES = (add_sites, add_halls, add_racks, add_megawatts, add_work, add_energy, add_contracts, add_clean, add_money)
+FAMILIES = (
+    add_sites,
+    add_halls,
+    add_racks,
+    add_megawatts,
+    add_work,
+    add_energy,
+    add_water,
+    add_contracts,
+    add_clean,
+    add_money,
+)
 
 
 def build_model(problem: Problem, block: Any = None) -> Context:

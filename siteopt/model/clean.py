@@ -7,8 +7,8 @@ import numpy as np
 from siteopt.case.values import in_year
 from siteopt.engineering.hours import HOURS_PER_YEAR
 from siteopt.model.context import MWH_PER_UNIT, Context, Expression, Key, MatchedMarket, MatchedYear, total
+from siteopt.problem.loads import LoadShape
 from siteopt.problem.periods import Period
-from siteopt.problem.problem import LoadShape
 
 
 def add_clean(model: Context) -> None:
@@ -53,7 +53,8 @@ def _add_hourly(
     most_earned: dict[Key, Expression] = {}
     for name, p in keys:
         model.opex[p].append(-earnings[name, p])
-        trading = [(c, problem.trading_earnings_per_mw(problem.contracts[c])) for c in markets[name].storage]
+        year = problem.periods[p].year
+        trading = [(c, problem.trading_earnings_per_mw(problem.contracts[c], year)) for c in markets[name].storage]
         most_earned[name, p] = earnings[name, p] <= total(
             model.money(each) * block.running_mw[c, p] for c, each in trading
         )

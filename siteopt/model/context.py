@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import median_low
 from typing import Any
 
@@ -13,8 +14,10 @@ from siteopt.case.consistency import positions_of
 from siteopt.case.schema import Design, Site
 from siteopt.case.values import all_values, in_year
 from siteopt.engineering.hours import HOURS_PER_YEAR, Floats
+from siteopt.model.useful_size import most_useful_mw
+from siteopt.problem.loads import LoadShape
 from siteopt.problem.periods import Period
-from siteopt.problem.problem import LoadShape, Problem, Rack
+from siteopt.problem.problem import Problem, Rack
 
 Expression = Any
 Key = tuple[Any, ...]
@@ -93,7 +96,12 @@ class Context:
     def headroom_mw(self, site: Site, period: Period) -> float:
         """The most facility MW that racks at a site could draw."""
         cap_mw = in_year(self.problem.case.limits.facility_mw, period.year, math.inf)
-        return max(0.0, min(cap_mw, in_year(site.grid_mw, period.year)) - in_year(site.load_mw, period.year))
+        free_mw = min(cap_mw, in_year(site.grid_mw, period.year)) - in_year(site.load_mw, period.year)
+        return max(0.0, min(free_mw, self.useful_mw))
+
+    @cached_property
+    def useful_mw(self) -> float:
+        return most_useful_mw(self.problem)
 
 
 def total(terms: Iterable[Expression]) -> Expression:

@@ -30,6 +30,7 @@ def add_contracts(model: Context) -> None:
     running_mw = model.variables("running_mw", every)
     model.rules("tranches_running", {key: running_mw[key] == total(running[key]) for key in every})
     for name, p in every:
+        contract, year = contracts[name], problem.periods[p].year
         # Under an hourly target, what storage earns is settled by the cuts.
-        if not (contracts[name].is_storage and in_year(problem.case.limits.min_hourly_clean, problem.periods[p].year)):
-            model.opex[p].append(-model.money(problem.trading_earnings_per_mw(contracts[name])) * running_mw[name, p])
+        if not (contract.is_storage and in_year(problem.case.limits.min_hourly_clean, year)):
+            model.opex[p].append(-model.money(problem.trading_earnings_per_mw(contract, year)) * running_mw[name, p])

@@ -15,8 +15,9 @@ def add_megawatts(model: Context) -> None:
         for period in problem.periods:
             p, known_mw = period.index, in_year(site.load_mw, period.year)
             drawn = [
-                (rack.design.lead_years, rack.it_mw * problem.hall_draw(site, rack.design).peak * count)
+                (hall.lead_years, rack.it_mw * hall.draw.peak * count)
                 for rack, count in model.racks[site.name, p]
+                for hall in [problem.halls[site.name, rack.design.name]]
             ]
             facility_mw = known_mw + total(mw for _, mw in drawn)
             portfolio[p].append(facility_mw)

@@ -49,5 +49,5 @@ def _most_racks(model: Context, site: Site, rack: Rack, period: Period) -> int:
     ):
         return 0
     life = model.problem.timeline.span(period.year, rack.system.life_years)
-    facility_mw = rack.it_mw * model.problem.hall_draw(site, rack.design).peak
+    facility_mw = rack.it_mw * model.problem.halls[site.name, rack.design.name].draw.peak
     return floor(min(model.headroom_mw(site, later) for later in life) / facility_mw)

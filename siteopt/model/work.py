@@ -66,7 +66,7 @@ def _gpu_pools(model: Context) -> tuple[dict[Key, list[Expression]], dict[Key, f
         for rack, count in racks:
             key = s, rack.system.name, p
             pools[key].append(rack.gpus * count)
-            facility_mw = rack.it_mw * model.problem.hall_draw(site, rack.design).peak
+            facility_mw = rack.it_mw * model.problem.halls[site.name, rack.design.name].draw.peak
             most_gpus[key] = max(most_gpus[key], rack.gpus * headroom_mw / facility_mw)
     return pools, most_gpus
 

@@ -70,6 +70,7 @@ def _year_row(ledger: Ledger, power: PowerYear) -> YearRow:
         annual_clean=power.annual_clean,
         hourly_clean=power.hourly_clean,
         grid_co2_t=power.grid_co2_t,
+        water_m3=sum(site.water_m3 for site in power.sites),
     )
 
 

@@ -52,6 +52,7 @@ def audit_estate(books: Books, decisions: Decisions) -> Estate:
     halls = [row for order in decisions.halls if order.count and (row := _order_halls(books, order, opened))]
     fleet: Fleet = defaultdict(lambda: defaultdict(int))
     racks = [bought for row in decisions.racks if row.count and (bought := _buy_racks(books, row, fleet))]
+    _pay_for_waterside(books, halls)
     _check_space(books, halls, fleet)
     return Estate([SiteRow(site=site, opened=year) for site, year in opened.items()], halls, racks, dict(fleet))
 
@@ -89,7 +90,8 @@ def _order_halls(books: Books, order: HallOrder, opened: dict[str, int]) -> Hall
     item, year, last_year = f"{order.design} at {order.site}", order.ordered, books.problem.case.horizon.last
     if not books.within_horizon(item, "halls are ordered", year):
         return None
-    count, ready = _whole(books, "halls", item, year, order.count), year + design.lead_years
+    hall = books.problem.halls[site.name, design.name]
+    count, ready = _whole(books, "halls", item, year, order.count), year + hall.lead_years
     if opened.get(site.name, math.inf) > year:
         books.violations.add("site_open", item, year, count, "halls", "halls are ordered, but the site is not open")
     if ready > last_year:
@@ -98,7 +100,31 @@ def _order_halls(books: Books, order: HallOrder, opened: dict[str, int]) -> Hall
     each = site.hall_cost_index * (design.cost_per_mw * design.hall_mw + design.cost_per_rack * positions_of(design))
     books.ledger.buy(year, "halls", site.name, count * each, ready, design.life_years)
     it_mw = count * design.hall_mw
-    return HallRow(site=site.name, design=design.name, ordered=year, ready=ready, count=count, it_mw=it_mw)
+    for period in books.problem.timeline.span(ready, design.life_years):
+        books.ledger.pay(period.year, "hall_upkeep", site.name, it_mw * design.upkeep_per_mw_year)
+    if design.needs_water_body and not site.waterside:
+        books.violations.add("waterside", item, year, count, "halls", "the design needs a body of water")
+    return HallRow(
+        site=site.name,
+        design=design.name,
+        ordered=year,
+        ready=ready,
+        count=count,
+        it_mw=it_mw,
+        pue=hall.mean_pue,
+        peak_pue=hall.draw.peak,
+        water_l_per_kwh=hall.water_m3_per_mwh,
+    )
+
+
+def _pay_for_waterside(books: Books, halls: list[HallRow]) -> None:
+    problem = books.problem
+    wet = [row for row in halls if problem.designs[row.design].needs_water_body]
+    for name in dict.fromkeys(row.site for row in wet):
+        first_year = min(row.ordered for row in wet if row.site == name)
+        books.ledger.pay(first_year, "waterside_works", name, problem.sites[name].waterside_cost)
+        for year in range(first_year, problem.case.horizon.last + 1):
+            books.ledger.pay(year, "waterside_upkeep", name, problem.sites[name].waterside_cost_per_year)
 
 
 def _buy_racks(books: Books, purchase: RackPurchase, fleet: Fleet) -> RackRow | None:

@@ -6,6 +6,7 @@ import json
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,9 @@ from siteopt.findings import Finding, InputError, Place, refuse
 from siteopt.plan.schema import PLAN_FORMAT, TABLE_COLUMNS, Plan
 
 PLAN_FILE = "plan.json"
+PREVIOUS = "previous"
 _INPUTS = "inputs"
+_WITHOUT_A_PLAN = ("infeasible", "no_plan")
 _LEADING_KEYS = ("format", "case", "status")
 
 
@@ -35,7 +38,24 @@ def write_plan(plan: Plan, case: Case, folder: Path) -> None:
     for table, columns in TABLE_COLUMNS.items():
         files[f"{table}.csv"] = csv_text(columns, (row.model_dump().values() for row in getattr(plan, table)))
     files[PLAN_FILE] = _json_text(plan_json(plan))
-    write_files(folder, {name: text.encode() for name, text in files.items()})
+    write_files(folder, _earlier_plan(folder) | {name: text.encode() for name, text in files.items()})
+
+
+def _earlier_plan(folder: Path) -> dict[str, bytes]:
+    """The plan that is about to be replaced, as files under `previous/`."""
+    with suppress(InputError):
+        if not (folder / PLAN_FILE).is_file() or read_plan_data(folder / PLAN_FILE).get("status") in _WITHOUT_A_PLAN:
+            return {}
+    paths = [*_saved_inputs(folder), *_tables(folder), folder / PLAN_FILE]
+    return {f"{PREVIOUS}/{path.relative_to(folder)}": path.read_bytes() for path in paths if path.is_file()}
+
+
+def _tables(folder: Path) -> list[Path]:
+    return [folder / f"{table}.csv" for table in TABLE_COLUMNS]
+
+
+def _saved_inputs(folder: Path) -> list[Path]:
+    return [path for pattern in SNAPSHOT_FILES for path in sorted((folder / _INPUTS).glob(pattern))]
 
 
 def check_destination(folder: Path, case: Case) -> None:
@@ -49,13 +69,14 @@ def check_destination(folder: Path, case: Case) -> None:
             pass
     except OSError as error:
         raise refuse(place, f"the folder cannot be written ({error.strerror})", remedy) from None
-    tables = [folder / f"{table}.csv" for table in TABLE_COLUMNS]
-    saved_inputs = [folder / _INPUTS / name for name in SNAPSHOT_FILES]
-    inputs = {path.resolve() for path in origin_of(case).files}
-    ours = (folder / PLAN_FILE).is_file()
-    for path in (*tables, *saved_inputs):
-        if path.is_dir() or (path.exists() and not ours) or (path in tables and path.resolve() in inputs):
-            raise refuse(place, f"the results would overwrite {shown(path)}, which is not an earlier result", remedy)
+    origin = origin_of(case)
+    # Saved inputs may be solved again in place, as long as that leaves them the same case.
+    at_risk = _tables(folder) + (_saved_inputs(folder) if origin.overrides else [])
+    clashes = [path for path in at_risk if path.resolve() in {read.resolve() for read in origin.files}]
+    if not (folder / PLAN_FILE).is_file():
+        clashes += [path for path in (*_tables(folder), *_saved_inputs(folder), folder / PREVIOUS) if path.exists()]
+    if clashes:
+        raise refuse(place, f"the results would overwrite {shown(clashes[0])}, which is yours", remedy)
 
 
 def csv_text(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
@@ -114,7 +135,7 @@ def read_plan_data(path: Path) -> dict[str, Any]:
         raise refuse(Place(shown(path), line), f"this is not valid JSON: {problem}", remedy) from None
     if not isinstance(data, dict):
         raise refuse(place, "this is not a plan", "Give the plan.json that `siteopt solve` wrote, or one like it.")
-    if data.get("format", PLAN_FORMAT) != PLAN_FORMAT:
+    if data.get("format", PLAN_FORMAT) not in (PLAN_FORMAT, str(PLAN_FORMAT)):
         message = f"this version of siteopt reads plans of format {PLAN_FORMAT}, not {data['format']!r}"
         raise refuse(place.named("format"), message, "Upgrade siteopt.")
     return data

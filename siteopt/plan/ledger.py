@@ -8,9 +8,13 @@ from siteopt.problem.periods import Timeline
 
 LINES: dict[str, LedgerKind] = {
     "site_opening": "capex",
+    "waterside_works": "capex",
     "halls": "capex",
     "systems": "capex",
     "site_fixed": "opex",
+    "waterside_upkeep": "opex",
+    "hall_upkeep": "opex",
+    "water": "opex",
     "energy": "opex",
     "delivery": "opex",
     "demand_charge": "opex",

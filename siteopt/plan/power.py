@@ -51,20 +51,22 @@ def audit_power(books: Books, estate: Estate, tranches: list[ContractRow], year:
     facility_mw = sum(row.facility_mw for row in result.sites)
     cap_mw = in_year(limits.facility_mw, year, math.inf)
     books.violations.at_most("limits.facility_mw", None, year, "facility power is", facility_mw, cap_mw, "MW")
+    water_m3, cap_m3 = sum(row.water_m3 for row in result.sites), in_year(limits.water_m3, year, math.inf)
+    books.violations.at_most("limits.water_m3", None, year, "cooling takes", water_m3, cap_m3, "m3")
 
     running_mw = _pay_sellers(books, tranches, year)
     clean_mwh, positions = 0.0, {}
     for name, market in problem.markets.items():
-        net_load_mw = load_mw[name].copy()
+        net_load_mw, hours = load_mw[name].copy(), problem.hours(name, year)
         result.grid_co2_t += float(net_load_mw @ market.co2_t_per_mwh)
         for contract, output in market.outputs.items():
             if mw := running_mw.get(contract):
                 net_load_mw -= mw * output
                 clean_mwh += mw * float(output.sum())
-                result.earnings_per_mw[contract] = float(output @ market.hours.price_per_mwh)
+                result.earnings_per_mw[contract] = float(output @ hours.price_per_mwh)
                 books.ledger.pay(year, "clean_market_value", contract, -mw * result.earnings_per_mw[contract])
         storage_mw = np.array([running_mw.get(contract, 0.0) for contract in market.storage])
-        positions[name] = Position(market.hours, net_load_mw, storage_mw)
+        positions[name] = Position(hours, net_load_mw, storage_mw)
 
     target = in_year(limits.min_hourly_clean, year)
     allowed_mwh = (1 - target) * result.energy_mwh if target and result.energy_mwh else math.inf
@@ -76,7 +78,7 @@ def audit_power(books: Books, estate: Estate, tranches: list[ContractRow], year:
                 books.ledger.pay(year, "storage_earnings", contract, -float(earnings))
     if result.energy_mwh:
         result.annual_clean = annual = clean_mwh / result.energy_mwh
-        result.hourly_clean = hourly = 1 - dispatch.unmatched_mwh / result.energy_mwh
+        result.hourly_clean = hourly = round(1 - dispatch.unmatched_mwh / result.energy_mwh, 12) + 0.0
         at_least, least_annual = books.violations.at_least, in_year(limits.min_annual_clean, year)
         at_least("limits.min_annual_clean", None, year, "the annual score is", annual, least_annual, "share")
         if target:
@@ -97,16 +99,22 @@ def _site_load(books: Books, estate: Estate, site: Site, result: PowerYear) -> F
     problem, year = books.problem, result.year
     known, known_mw = problem.known_loads[site.name], in_year(site.load_mw, year)
     load_mw, facility_mw = known_mw * known.scale * known.shape.values, known_mw
-    racks = estate.fleet.get((site.name, year), {})
+    racks, water_m3 = estate.fleet.get((site.name, year), {}), 0.0
     for rack, count in racks.items():
-        draw = problem.hall_draw(site, rack.design)
-        load_mw += count * rack.it_mw * rack.system.load_factor * draw.scale * draw.shape.values
-        facility_mw += count * rack.it_mw * draw.peak
+        hall, mean_it_mw = problem.halls[site.name, rack.design.name], count * rack.it_mw * rack.system.load_factor
+        load_mw += mean_it_mw * hall.draw.scale * hall.draw.shape.values
+        facility_mw += count * rack.it_mw * hall.draw.peak
+        water_m3 += mean_it_mw * HOURS_PER_YEAR * hall.water_m3_per_mwh
     energy_mwh, grid_mw = float(load_mw.sum()), in_year(site.grid_mw, year)
     books.violations.at_most("grid_mw", site.name, year, "facility power is", facility_mw, grid_mw, "MW")
-    books.ledger.pay(year, "energy", site.name, float(load_mw @ problem.markets[site.market].hours.price_per_mwh))
+    books.ledger.pay(year, "energy", site.name, float(load_mw @ problem.hours(site.market, year).price_per_mwh))
     books.ledger.pay(year, "delivery", site.name, energy_mwh * site.delivery_per_mwh)
     books.ledger.pay(year, "demand_charge", site.name, 12 * site.demand_charge_per_kw_month * facility_mw * 1000)
+    books.ledger.pay(year, "water", site.name, water_m3 * site.water_price_per_m3)
+    if site.water_m3 is not None:
+        books.violations.at_most(
+            "water_m3", site.name, year, "cooling takes", water_m3, in_year(site.water_m3, year), "m3"
+        )
     result.energy_mwh += energy_mwh
     result.sites.append(
         SiteYearRow(
@@ -117,6 +125,7 @@ def _site_load(books: Books, estate: Estate, site: Site, result: PowerYear) -> F
             facility_mw=facility_mw,
             grid_mw=grid_mw,
             energy_mwh=energy_mwh,
+            water_m3=water_m3,
         )
     )
     return load_mw

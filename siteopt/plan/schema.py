@@ -31,6 +31,9 @@ class HallRow(Saved):
     ready: int
     count: int | float
     it_mw: float
+    pue: float
+    peak_pue: float
+    water_l_per_kwh: float
 
 
 class RackRow(Saved):
@@ -71,6 +74,7 @@ class YearRow(Saved):
     annual_clean: float | None
     hourly_clean: float | None
     grid_co2_t: float
+    water_m3: float
 
 
 class SiteYearRow(Saved):
@@ -81,6 +85,7 @@ class SiteYearRow(Saved):
     facility_mw: float
     grid_mw: float
     energy_mwh: float
+    water_m3: float
 
 
 class LedgerRow(Saved):
@@ -175,4 +180,5 @@ class Plan(Figures):
 
     status: Status
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
     run: Run | None = None

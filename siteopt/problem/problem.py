@@ -1,41 +1,16 @@
 """A case resolved into what the model and the audit both start from."""
 
 from dataclasses import dataclass
-from functools import cached_property
-
-import numpy as np
 
 from siteopt.case.case import Case, hourly_values
 from siteopt.case.consistency import rack_size, units_range
 from siteopt.case.schema import Contract, Design, Market, Site, System, Workload
-from siteopt.case.values import Series
+from siteopt.case.values import in_year
 from siteopt.dispatch.hourly_lp import Battery
 from siteopt.dispatch.market import MarketHours
-from siteopt.engineering.hours import HOURS_PER_YEAR, Floats
+from siteopt.engineering.hours import Floats
+from siteopt.problem.loads import LoadShape, halls_of, known_load
 from siteopt.problem.periods import Timeline
-
-
-@dataclass(frozen=True, eq=False)
-class LoadShape:
-    """Hourly MW for each MW of something. Loads of one shape are summed before they meet the hours."""
-
-    values: Floats
-
-    @cached_property
-    def mwh(self) -> float:
-        return float(self.values.sum())
-
-
-FLAT = LoadShape(np.ones(HOURS_PER_YEAR))
-
-
-@dataclass(frozen=True)
-class Draw:
-    """The grid load of one MW of IT power or of known load: `scale` x `shape`, and `peak` against MW caps."""
-
-    shape: LoadShape
-    scale: float
-    peak: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +37,7 @@ class Rack:
 @dataclass(frozen=True, eq=False)
 class PowerMarket:
     hours: MarketHours
+    mean_price_per_mwh: float | dict[int, float] | None
     co2_t_per_mwh: Floats
     outputs: dict[str, Floats]
     """Hourly output per MW of each clean contract."""
@@ -86,22 +62,39 @@ class Problem:
             for system in case.systems
             if (size := rack_size(design, system))
         }
-        self.known_loads = {site.name: _known_load(case, site) for site in case.sites}
+        self.known_loads = {site.name: known_load(case, site) for site in case.sites}
+        self.halls = halls_of(case)
+        self._forecast_hours: dict[tuple[str, float], MarketHours] = {}
+        self._market_bills: dict[tuple[MarketHours, LoadShape], float] = {}
 
-    def hall_draw(self, site: Site, design: Design) -> Draw:
-        return Draw(FLAT, design.pue, design.peak_pue or design.pue)
+    def hours(self, market: str, year: int) -> MarketHours:
+        """A market's hours, with prices scaled to its forecast for `year` if it has one."""
+        hours, forecast = self.markets[market].hours, self.markets[market].mean_price_per_mwh
+        if forecast is None:
+            return hours
+        mean = in_year(forecast, year)
+        if (market, mean) not in self._forecast_hours:
+            price = hours.price_per_mwh * (mean / hours.price_per_mwh.mean())
+            self._forecast_hours[market, mean] = MarketHours(price, hours.dirty_share, hours.batteries)
+        return self._forecast_hours[market, mean]
+
+    def energy_bill_per_mw(self, site: Site, shape: LoadShape, year: int) -> float:
+        key = self.hours(site.market, year), shape
+        if key not in self._market_bills:
+            self._market_bills[key] = float(key[0].price_per_mwh @ shape.values)
+        return self._market_bills[key] + site.delivery_per_mwh * shape.mwh
 
     def units_range(self, workload: Workload, year: int) -> tuple[float, float]:
         """The least and the most units that a plan may serve."""
         least, most = units_range(workload, year)
         return least, least if self.case.objective == "min_cost" else most
 
-    def trading_earnings_per_mw(self, contract: Contract) -> float:
+    def trading_earnings_per_mw(self, contract: Contract, year: int) -> float:
         """What a contract's output, or its battery, earns in a year at market prices."""
-        market = self.markets[contract.market]
+        market, hours = self.markets[contract.market], self.hours(contract.market, year)
         if contract.is_storage:
-            return float(market.hours.trading_earnings_per_mw[market.storage.index(contract.name)])
-        return float(market.outputs[contract.name] @ market.hours.price_per_mwh)
+            return float(hours.trading_earnings_per_mw[market.storage.index(contract.name)])
+        return float(market.outputs[contract.name] @ hours.price_per_mwh)
 
     def listed_payment_per_mw(self, contract: Contract) -> float:
         """What a tranche pays its seller in its first year."""
@@ -120,10 +113,4 @@ def _power_market(case: Case, market: Market) -> PowerMarket:
     )
     outputs = {c.name: hourly_values(case, "contracts", c, "output") for c in contracts if not c.is_storage}
     co2 = hourly_values(case, "markets", market, "co2_t_per_mwh")
-    return PowerMarket(hours, co2, outputs, [contract.name for contract in storage])
-
-
-def _known_load(case: Case, site: Site) -> Draw:
-    if isinstance(site.load_shape, Series):
-        return Draw(LoadShape(hourly_values(case, "sites", site, "load_shape")), 1.0, 1.0)
-    return Draw(FLAT, site.load_shape, 1.0)
+    return PowerMarket(hours, market.mean_price_per_mwh, co2, outputs, [contract.name for contract in storage])

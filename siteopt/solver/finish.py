@@ -13,6 +13,7 @@ from siteopt.solver.highs import QUICK
 from siteopt.solver.program import Linear, Variant
 from siteopt.solver.workspace import Candidate, Goal, Workspace
 
+_LEAST_TRANCHE_MW = 1e-4
 _ATTEMPTS = 4
 _CONTRACT_ROUNDS = 6
 
@@ -59,7 +60,9 @@ def _settle_contracts(space: Workspace, goal: Goal, x: Floats, precision: float)
     variant = goal.variant.fixed(layout.racks, x).within(buildings, upper=np.round(x[buildings]))
     if goal.kind == "max_compute":
         most = space.mip(variant, layout.integers, start=x, mip_rel_gap=precision, **QUICK)
-        exact = None if most.x is None else space.relaxation.solve(variant.fixed(layout.integers, most.x))
+        if most.x is None:
+            return
+        exact = space.relaxation.refine(variant.fixed(layout.integers, most.x), abs(most.value) * max(precision, 1e-10))
         if exact is None:
             return
         x, variant = exact.x, space.cheapest(variant, exact.x)
@@ -96,7 +99,11 @@ def _meet_targets(
     for attempt, allowed in ((with_margin, tolerance), (variant, tolerance / 100)):
         solution = space.relaxation.refine(attempt, allowed, meet_targets=True)
         if solution is not None:
-            audit = audit_decisions(space.problem, space.layout.decisions(solution.x))
-            if audit.valid:
-                return Candidate(solution.x, audit)
+            exact = space.layout.decisions(solution.x)
+            # Nobody signs for a few watts, if the plan holds without them.
+            sized = tuple(tranche for tranche in exact.contracts if tranche.mw >= _LEAST_TRANCHE_MW)
+            for tranches in dict.fromkeys([sized, exact.contracts]):
+                audit = audit_decisions(space.problem, exact.model_copy(update={"contracts": tranches}))
+                if audit.valid:
+                    return Candidate(solution.x, audit)
     return None

@@ -11,7 +11,7 @@ import numpy as np
 
 from siteopt.engineering.hours import Floats
 from siteopt.solver.clock import Clock, OutOfTime
-from siteopt.solver.program import Indices, Program, Rows, Variant
+from siteopt.solver.program import Indices, Program, Rows, Variant, out_of_scale
 
 _Status = highspy.HighsModelStatus
 _INFEASIBLE = (_Status.kInfeasible, _Status.kUnboundedOrInfeasible)
@@ -105,7 +105,7 @@ class Lp:
                 return None
             highs.clearSolver()
         self._clock.check()
-        raise RuntimeError(f"HiGHS ended a linear program as {status}")
+        raise out_of_scale(f"a linear program that ended as '{highs.modelStatusToString(status)}'")
 
     def _become(self, variant: Variant) -> None:
         highs, old, rows = self._highs, self._variant, self._program.rows

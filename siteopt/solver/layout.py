@@ -17,7 +17,7 @@ class Layout:
     def __init__(self, model: Context, program: Program) -> None:
         self._model, self._program = model, program
         block = model.block
-        self.sites = program.columns(block.is_open.values())
+        self.sites = program.columns([*block.is_open.values(), *block.waterside_built.values()])
         self.halls = program.columns(block.halls_so_far.values())
         self.choices = program.columns([*block.cluster_chosen.values(), *block.no_load.values()])
         self.racks = program.columns(block.racks_bought.values())
@@ -28,7 +28,13 @@ class Layout:
         self.site_of = np.full(len(program.lower), -1)
         """For each column, the index of its site."""
         site_index = {name: index for index, name in enumerate(model.problem.sites)}
-        by_site = (block.is_open, 0), (block.halls_so_far, 0), (block.racks_bought, 0), (block.service, 1)
+        by_site = (
+            (block.is_open, 0),
+            (block.waterside_built, 0),
+            (block.halls_so_far, 0),
+            (block.racks_bought, 0),
+            (block.service, 1),
+        )
         for variables, position in (*by_site, (block.cluster_chosen, 1)):
             self.site_of[program.columns(variables.values())] = [site_index[key[position]] for key in variables]
 

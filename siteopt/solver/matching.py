@@ -23,7 +23,6 @@ _DESPERATE = 30
 class Slot:
     """One market in one year. Its columns are MW of shapes and batteries, then unmatched energy, then earnings."""
 
-    market: str
     hours: MarketHours
     shapes: Floats
     load_mwh_per_mw: Floats
@@ -70,8 +69,8 @@ class Matching:
         self._money_unit = model.money_unit
         self.years = [_target_year(model, program, year) for year in model.matched_years]
         self.slots = [slot for year in self.years for slot in year.slots]
-        self._pool: defaultdict[str, list[Floats]] = defaultdict(list)
-        """Every cut found, by market: one year's cut holds in the others."""
+        self._pool: defaultdict[MarketHours, list[Floats]] = defaultdict(list)
+        """Every cut found, by market: one year's cut holds in all with the same prices."""
 
     def at_prices(self, slot: Slot, x: Floats, on_unmatched: float, on_earnings: float) -> tuple[list[CutRow], float]:
         """Cuts from a dispatch at the LP's own prices, and what they could add to its value."""
@@ -87,7 +86,7 @@ class Matching:
             # The LP is paying with earnings for a target that may be out of reach. Only this cut can tell it so.
             cuts.append(self._cut_at(slot, point, LEAST_UNMATCHED))
         gain = on_unmatched * max(0.0, -float(cuts[0] @ point)) / cuts[0][-2]
-        pool = np.array(self._pool[slot.market])
+        pool = np.array(self._pool[slot.hours])
         return _broken(slot, point, [*cuts, pool[np.argmin(pool @ point)]]), gain
 
     def reality(self, year: TargetYear, x: Floats, tolerance: float) -> Reality:
@@ -112,7 +111,7 @@ class Matching:
         on_unmatched = cut.weights.unmatched * MWH_PER_UNIT
         on_earnings = cut.weights.earnings * self._money_unit if slot.hours.batteries else 0.0
         coefficients = np.append(-cut.slopes, [on_unmatched, -on_earnings]) / (max(on_unmatched, on_earnings) or 1)
-        self._pool[slot.market].append(coefficients)
+        self._pool[slot.hours].append(coefficients)
         return coefficients
 
 
@@ -124,8 +123,7 @@ def _broken(slot: Slot, point: Floats, cuts: list[Floats]) -> list[CutRow]:
 def _target_year(model: Context, program: Program, year: MatchedYear) -> TargetYear:
     slots = [
         Slot(
-            matched.market,
-            model.problem.markets[matched.market].hours,
+            model.problem.hours(matched.market, year.period.year),
             matched.shapes,
             matched.shapes[: matched.load_count].sum(axis=1),
             program.columns([*matched.mw, matched.unmatched, matched.earnings]),

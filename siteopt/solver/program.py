@@ -93,7 +93,7 @@ class Program:
         self._row_of = {id(constraint): index for index, constraint in enumerate(constraints)}
         self.rows = Rows.of(map(self._row, constraints))
         if (bad := np.flatnonzero(~(np.abs(self.rows.values) < _LARGEST_COEFFICIENT))).size:
-            raise _out_of_scale(constraints[int(np.searchsorted(self.rows.starts, bad[0], side="right")) - 1].name)
+            raise out_of_scale(constraints[int(np.searchsorted(self.rows.starts, bad[0], side="right")) - 1].name)
 
     def columns(self, variables: Iterable[Any]) -> Indices:
         return np.array([self._column_of[id(variable)] for variable in variables], dtype=np.int32)
@@ -106,7 +106,7 @@ class Program:
         coefficients = np.zeros(len(self.lower))
         coefficients[self.columns(terms.linear_vars)] = terms.linear_coefs
         if not (np.abs(coefficients) < _LARGEST_COEFFICIENT).all():
-            raise _out_of_scale("the objective")
+            raise out_of_scale("the objective")
         return Linear(coefficients, float(terms.constant))
 
     def _row(self, constraint: Any) -> tuple[float, float, list[int], Any]:
@@ -118,6 +118,6 @@ class Program:
         return lower, upper, [self._column_of[id(variable)] for variable in terms.linear_vars], terms.linear_coefs
 
 
-def _out_of_scale(where: str) -> Exception:
+def out_of_scale(where: str) -> Exception:
     message = f"the case's figures differ too much in size to be solved reliably (in {where})"
     return refuse(Place(), message, "Check their units, and replace stand-ins for 'no limit' with real figures.")

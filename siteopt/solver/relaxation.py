@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 
+from siteopt.dispatch.market import MarketHours
 from siteopt.engineering.hours import Floats
 from siteopt.model.context import MWH_PER_UNIT, Context
 from siteopt.solver.clock import Clock
@@ -19,7 +20,7 @@ class Relaxation:
     def __init__(self, model: Context, program: Program, variant: Variant, clock: Clock) -> None:
         self._lp, self._clock, self._matching = Lp(program, variant, clock), clock, Matching(model, program)
         self._rows: list[CutRow] = []
-        self._lasting: defaultdict[str, dict[bytes, Floats]] = defaultdict(dict)
+        self._lasting: defaultdict[MarketHours, dict[bytes, Floats]] = defaultdict(dict)
         """By market, the cuts that held some final solution in place. Integer searches get only these."""
 
     @property
@@ -28,9 +29,7 @@ class Relaxation:
 
     def lasting_cuts(self) -> Rows:
         slots = self._matching.slots
-        return Rows.of(
-            (0, math.inf, slot.columns, cut) for slot in slots for cut in self._lasting[slot.market].values()
-        )
+        return Rows.of((0, math.inf, slot.columns, cut) for slot in slots for cut in self._lasting[slot.hours].values())
 
     def solve(self, variant: Variant) -> LpSolution | None:
         """One solve with the cuts found so far. None if infeasible."""
@@ -99,7 +98,7 @@ class Relaxation:
 
     def _keep(self, rows: Iterable[CutRow]) -> None:
         for row in rows:
-            self._lasting[row.slot.market][row.coefficients.tobytes()] = row.coefficients
+            self._lasting[row.slot.hours][row.coefficients.tobytes()] = row.coefficients
 
     def _replace_idle_rows(self, solution: LpSolution, new_rows: list[CutRow]) -> None:
         for row in self._rows:

@@ -54,8 +54,8 @@ def solve_problem(problem: Problem, gap: float, clock: Clock, on_progress: Calla
 
 
 def _plan(problem: Problem, figures: dict[str, Any], status: Status, run: Run) -> Plan:
-    warnings = tuple(map(str, problem.case.warnings))
-    return Plan(**figures | {"case": problem.case.name}, status=status, run=run, warnings=warnings)
+    warnings, notes = tuple(map(str, problem.case.warnings)), tuple(map(str, origin_of(problem.case).notes))
+    return Plan(**figures | {"case": problem.case.name}, status=status, run=run, warnings=warnings, notes=notes)
 
 
 def _run(problem: Problem, gap: float, clock: Clock, proven: bool | None) -> Run:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pyomo.core as pyo
 
 from siteopt.case.schema import ObjectiveKind
@@ -51,6 +52,10 @@ class Workspace:
         self.program = program = Program(block)
         clock.check()
         self.layout = Layout(model, program)
+        # A yes-or-no column that is off by the solver's tolerance must not let a large quantity through.
+        switches = np.concatenate([self.layout.choices, self.layout.sites, self.layout.tranches])
+        leverage = np.abs(program.rows.values[np.isin(program.rows.columns, switches)]).max(initial=1.0)
+        self._integrality = float(np.clip(1e-3 / leverage, 1e-10, 1e-6))
         self.npv_cost = program.linear(block.npv_cost)
         self._compute, self._compute_row = (
             program.linear(block.compute / compute_unit),
@@ -75,4 +80,5 @@ class Workspace:
         return max(value, self.npv_cost.at(x)) if goal.kind == "max_profit" else value
 
     def mip(self, variant: Variant, whole: Indices, **options: Any) -> MipResult:
+        options["mip_feasibility_tolerance"] = self._integrality
         return solve_mip(self.program, variant, self.relaxation.lasting_cuts(), whole, self.clock, **options)

@@ -39,6 +39,7 @@ class PlainModel:
         self.capex, self.opex, self.revenue, self.facility, self.gpus, self.load = (
             defaultdict(self.h.expr) for _ in range(6)
         )
+        self.water = defaultdict(self.h.expr)
         self.credit, self.compute = self.h.expr(), self.h.expr()
         for site in case["sites"]:
             self.add_site(site)
@@ -54,20 +55,24 @@ class PlainModel:
         opens = {year: h.addBinary() for year in years}
         h.addConstr(h.qsum(opens.values()) <= 1)
         is_open = {year: h.qsum(opens[y] for y in years if y <= year) for year in years}
-        mean, peak = defaultdict(h.expr), defaultdict(h.expr)
+        mean, peak, water, wet_orders = (defaultdict(h.expr) for _ in range(4))
         for design in self.case["designs"]:
             positions = design["rack_positions"]
             cost = site["hall_cost_index"] * (
                 design["cost_per_mw"] * design["hall_mw"] + design["cost_per_rack"] * positions
             )
             halls, racks, power = defaultdict(h.expr), defaultdict(h.expr), defaultdict(h.expr)
+            wet = design.get("heat_rejection") == "water_body"
+            lead = design["lead_years"] + (site.get("waterside_lead_years", 0) if wet else 0)
             for year in years:
-                if (ready := year + design["lead_years"]) in years:
+                if (ready := year + lead) in years and (site.get("waterside") or not wet):
                     ordered = h.addIntegral(0, 100)
                     h.addConstr(ordered <= 100 * is_open[year])
                     self.buy(year, cost, ordered, ready, design["life_years"])
                     for later in range(ready, ready + design["life_years"]):
                         halls[later] += ordered
+                        self.opex[later] += design.get("upkeep_per_mw_year", 0) * design["hall_mw"] * ordered
+                    wet_orders[year] += wet * ordered
                 for system in self.case["systems"]:
                     size = min(math.floor(design["rack_kw"] / system["peak_kw"] + 1e-9), system["max_per_rack"])
                     if not size or design["cooling"] not in system["cooling"] or year < system["available_from"]:
@@ -78,12 +83,14 @@ class PlainModel:
                         racks[later] += bought
                         power[later] += mw * bought
                         mean[later] += mw * system["load_factor"] * design["pue"] * bought
+                        water[later] += mw * system["load_factor"] * 8760 * design.get("water_l_per_kwh", 0) * bought
                         peak[later] += mw * design["peak_pue"] * bought
                         self.gpus[site["name"], system["name"], later] += size * system["gpus"] * bought
                 h.addConstr(racks[year] <= positions * halls[year])
                 h.addConstr(power[year] <= design["hall_mw"] * halls[year])
-        price = day(next(m for m in self.case["markets"] if m["name"] == site["market"])["price_per_mwh"])
+        self.add_water(site, water, wet_orders)
         for year in years:
+            price = self.price(site["market"], year)
             known = yearly(site["load_mw"], year)
             h.addConstr(is_open[year] >= (known > 0))
             h.addConstr(peak[year] + known <= yearly(site["grid_mw"], year))
@@ -95,6 +102,25 @@ class PlainModel:
                 load = mean[year] + float(known * day(site["load_shape"])[hour])
                 self.load[site["market"], year, hour] += load
                 self.opex[year] += float(DAYS * (price[hour] + site["delivery_per_mwh"])) * load
+
+    def add_water(self, site, water, wet_orders):
+        h, built = self.h, self.h.expr()
+        for year in self.years:
+            builds = h.addBinary()
+            built = built + builds
+            h.addConstr(built <= 1)
+            h.addConstr(wet_orders[year] <= 100 * built)
+            h.addConstr(builds <= wet_orders[year])
+            self.capex[year] += site.get("waterside_cost", 0) * builds
+            self.opex[year] += site.get("waterside_cost_per_year", 0) * built
+            self.opex[year] += site.get("water_price_per_m3", 0) * water[year]
+            self.water[year] += water[year]
+            h.addConstr(water[year] <= yearly(site.get("water_m3"), year, math.inf))
+
+    def price(self, market, year):
+        (row,) = (row for row in self.case["markets"] if row["name"] == market)
+        shape = day(row["price_per_mwh"])
+        return shape * yearly(row.get("mean_price_per_mwh"), year, shape.mean()) / shape.mean()
 
     def add_work(self):
         h, used = self.h, defaultdict(self.h.expr)
@@ -129,7 +155,7 @@ class PlainModel:
         markets = {market["name"]: market for market in self.case["markets"]}
         supply, clean = defaultdict(h.expr), defaultdict(h.expr)
         for contract in self.case["contracts"]:
-            price, running = day(markets[contract["market"]]["price_per_mwh"]), defaultdict(h.expr)
+            running = defaultdict(h.expr)
             storage = contract["kind"] == "storage"
             payment = (
                 12_000 * contract["price_per_kw_month"]
@@ -151,7 +177,7 @@ class PlainModel:
                 )
                 for hour, flow in enumerate(flows):
                     supply[contract["market"], year, hour] += flow
-                    self.opex[year] -= float(DAYS * price[hour]) * flow
+                    self.opex[year] -= float(DAYS * self.price(contract["market"], year)[hour]) * flow
                     clean[year] += 0 if storage else flow
         for year in years:
             load, unmatched = h.qsum(self.load[name, year, hour] for name in markets for hour in range(24)), h.expr()
@@ -193,6 +219,7 @@ class PlainModel:
         for year in years:
             caps.append((self.capex[year], yearly(limits.get("capex_per_year"), year, math.inf), 1e-4))
             caps.append((self.facility[year], yearly(limits.get("facility_mw"), year, math.inf), 1))
+            caps.append((self.water[year], limits.get("water_m3", math.inf), 1))
         for amount, cap, scale in caps:
             if cap < math.inf:
                 terms = (scale * amount).simplify()

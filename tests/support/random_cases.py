@@ -37,7 +37,8 @@ def random_case(seed):
         {
             "name": cooling, "cooling": cooling, "rack_kw": pick(100, 130, 250), "hall_mw": pick(0.5, 0.8),
             "rack_positions": pick(3, 6), "life_years": pick(1, 2, 10), "cost_per_mw": between(1e6, 5e6),
-            "cost_per_rack": between(0, 5e4), "lead_years": lead, "pue": between(1.1, 1.3), "peak_pue": between(1.3, 1.5),
+            "cost_per_rack": between(0, 5e4), "lead_years": lead, "pue": between(1.1, 1.3),
+            "peak_pue": between(1.3, 1.5),
         }
         for cooling, lead in [("air", 0), ("direct_liquid", pick(0, 1))][: pick(1, 2)]
     ]  # fmt: skip
@@ -80,8 +81,20 @@ def random_case(seed):
             )  # fmt: skip
     limits = {
         "capex": between(8e6, 3e7), "npv_cost": between(8e6, 3e7), "capex_per_year": by_year(6e6, 2e7),
-        "facility_mw": by_year(1.2, 4), "min_annual_clean": by_year(0.3, 1), "min_hourly_clean": by_year(0.6, 0.98),
+        "facility_mw": by_year(1.2, 4), "min_annual_clean": by_year(0.3, 1),
+        "min_hourly_clean": pick(1, *[by_year(0.6, 0.98)] * 3),
     }  # fmt: skip
+    if rng.random() < 0.5:
+        for site in sites:
+            site |= {"water_price_per_m3": between(0, 40), "water_m3": pick(None, between(2e3, 2e4))}
+            site |= {"waterside": True, "waterside_cost": between(0, 1e6)} if rng.random() < 0.7 else {}
+            site |= {"waterside_cost_per_year": between(0, 1e5), "waterside_lead_years": pick(0, 1)}
+        for design in designs:
+            design |= {"water_l_per_kwh": pick(0, between(0.2, 2)), "upkeep_per_mw_year": between(0, 3e5)}
+        designs.append(designs[0] | {"name": "wet", "heat_rejection": "water_body", "water_l_per_kwh": 0, "pue": 1.05})
+        markets[0]["mean_price_per_mwh"] = {year: between(20, 90) for year in years}
+        markets[0]["price_per_mwh"] += 15
+        limits["water_m3"] = between(1e3, 1e4)
     return {
         "horizon": {"first": years[0], "last": years[-1]},
         "objective": pick("min_cost", "max_profit", "max_compute"),

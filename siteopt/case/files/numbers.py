@@ -19,6 +19,7 @@ _GROUPED = {
     ",": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([._' ][0-9]{3})+)(,[0-9]+)?"),
 }
 _PLAIN_CHARACTERS = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
+_PLAIN_CHARACTERS |= {full_width: chr(full_width - 0xFEE0) for full_width in range(0xFF01, 0xFF3A)}
 _LONGEST = 60
 
 

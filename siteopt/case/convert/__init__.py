@@ -1,0 +1,1 @@
+"""A case from YAML to a workbook and back."""

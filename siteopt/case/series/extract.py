@@ -1,0 +1,132 @@
+"""Takes one series' rows out of a sheet."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from siteopt.case.files.grid import broken_cell, plain_header
+from siteopt.case.files.numbers import decimal_mark, read_as, read_number
+from siteopt.case.series.layout import Layout
+from siteopt.engineering.hours import Floats
+from siteopt.findings import Findings, Place, refuse, suggest
+
+_BLANKS = {"", "-", "--", "–", "—", "na", "n/a", "n/e", "nan", "null", "none", "missing"}
+_MISSING_CODES = (-9999.0, -99999.0, -999.0)
+_SUMMARY = re.compile(r"(?:grand_)?(?:totals?|sum|summe|gesamt|average|mean|min|max|minimum|maximum)(?:_.*)?")
+_MOST_REPORTED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Extract:
+    layout: Layout
+    rows: list[int]
+    cells: list[list[str]]
+    """Of the time columns and then the value column, by row."""
+    empty_rows: list[int]
+
+    def at(self, index: int, column: int) -> Place:
+        return self.layout.grid.at(self.rows[index], column)
+
+    def values(self) -> Floats:
+        """NaN where the file has none."""
+        texts = [cells[-1] for cells in self.cells]
+        try:
+            # Outside comma-separated text, even 1.200 may have a thousands separator.
+            values = np.array(texts, dtype=float) if self.layout.grid.separator == "," else self._written(texts)
+        except ValueError:
+            values = self._written(texts)
+        return np.where(np.isin(values, _MISSING_CODES) | ~np.isfinite(values), np.nan, values)
+
+    def _written(self, texts: list[str]) -> Floats:
+        distinct, grid, findings = dict.fromkeys(texts, math.nan), self.layout.grid, Findings()
+        nearby = (cell for row in self.rows[:200] for cell in grid.cells(row))
+        mark = decimal_mark(distinct, "") or decimal_mark(nearby, grid.separator)
+        for text in distinct:
+            try:
+                distinct[text] = math.nan if text.casefold() in _BLANKS else read_number(text, mark)
+            except ValueError as error:
+                place = self.at(texts.index(text), self.layout.value)
+                findings.errors += (broken_cell(text, place) or refuse(place, *error.args)).findings
+                if len(findings.errors) == _MOST_REPORTED:
+                    break
+        findings.raise_errors()
+        return np.array([distinct[text] for text in texts])
+
+
+def extract(layout: Layout, where: Mapping[str, str], place: Place) -> Extract:
+    grid, header = layout.grid, layout.grid.records[layout.header_row]
+    wanted = {name: value for name, value in layout.publisher.where.items() if layout.column(name) is not None}
+    candidates: Sequence[int] = range(layout.first_row, len(grid.records))
+    for name, value in (dict(where) | {name: value for name, value in wanted.items() if name not in where}).items():
+        column = layout.column(name)
+        if column is None:
+            raise refuse(place, f"{grid.place} has no column '{name}' for `where`", suggest(name, layout.headers))
+        candidates = _rows_where(layout, candidates, column, value)
+    columns, width = [*(layout.time.all if layout.time else ()), layout.value], len(layout.headers)
+    result = Extract(layout, [], [], [])
+    for row in candidates:
+        cells = grid.records[row].split(grid.joiner)
+        if len(cells) != width:
+            if any(cell.strip() for cell in cells[width:]):
+                message = f"the row has {len(cells)} cells, and the header {width}"
+                raise refuse(grid.at(row), message, "If its numbers hold commas, separate the cells with semicolons.")
+            cells += [""] * (width - len(cells))
+        chosen = [cells[column].strip() for column in columns]
+        if not any(chosen) and not any(cell.strip() for cell in cells):
+            result.empty_rows.append(row)
+        elif grid.records[row] != header and not cells[0].startswith("# "):
+            result.rows.append(row)
+            result.cells.append(chosen)
+    _trim(result)
+    return result
+
+
+def column_values(layout: Layout, column: int) -> list[str]:
+    grid = layout.grid
+    rows = (grid.records[row].split(grid.joiner) for row in range(layout.first_row, len(grid.records))[:200_000])
+    return list(dict.fromkeys(text for cells in rows if column < len(cells) and (text := cells[column].strip())))
+
+
+def _rows_where(layout: Layout, rows: Sequence[int], column: int, value: str) -> list[int]:
+    records, joiner, number = layout.grid.records, layout.grid.joiner, read_as(value, ".")
+    verdicts: dict[str, bool] = {}
+
+    def holds(row: int) -> bool:
+        cells = records[row].split(joiner, column + 1)
+        text = cells[column] if column < len(cells) else ""
+        if text not in verdicts:
+            verdicts[text] = text.strip().casefold() == value.casefold() or (
+                number is not None and read_as(text, ".") == number
+            )
+        return verdicts[text]
+
+    # Looking for the very text first spares splitting millions of rows.
+    exact = [row for row in rows if value in records[row] and holds(row)] if number is None and len(rows) > 1e6 else []
+    return exact or [row for row in rows if holds(row)]
+
+
+def _trim(found: Extract) -> None:
+    """Drops a row of units at the top, and totals and notes at the bottom."""
+
+    def is_words(index: int) -> bool:
+        cells = [cell for cell in found.layout.grid.cells(found.rows[index]) if cell]
+        return all(
+            cell.casefold() not in _BLANKS
+            and not broken_cell(cell, Place())
+            and not re.fullmatch(r"[\W\d]*\d.{0,25}", cell)
+            for cell in cells
+        )
+
+    def is_summary(index: int) -> bool:
+        return any(_SUMMARY.fullmatch(plain_header(cell)) for cell in found.layout.grid.cells(found.rows[index])[:3])
+
+    for _ in range(2):
+        if found.rows and is_words(0):
+            del found.rows[0], found.cells[0]
+    # A node may be called "Total" or "Average" in every row.
+    for _ in range(30 if found.rows and not is_summary(len(found.rows) // 2) else 0):
+        if len(found.rows) > 1 and (is_words(-1) or is_summary(-1)):
+            del found.rows[-1], found.cells[-1]

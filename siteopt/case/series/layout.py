@@ -1,0 +1,164 @@
+"""Finds a sheet's header, the column that is asked for, and the columns that tell the time."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from siteopt.case.files.grid import Grid, column_letters, plain_header
+from siteopt.case.series.publishers import Publisher, publisher_of
+from siteopt.case.series.stamps import read_serial, read_stamp, read_time
+from siteopt.case.series.zones import zone_in_header
+from siteopt.findings import refuse
+
+HEADER_WITHIN_ROWS = 200
+_SAMPLE_ROWS = 60
+_ENDING = re.compile(r"ending|(?:^|_|interval|hour)end(?:_|$|time|date)|(?:^|_)(?:he|bis|to)(?:_|$)")
+_BEGINNING = re.compile(r"begin|start|(?:^|_)(?:hb|von|from)(?:_|$)")
+_TIME_HEADER = re.compile(r"date|datum|time|zeit|period|stamp")
+_HOUR_HEADER = re.compile(r"hour|stunde|heure|hora|(?:^|_)(?:he|hb|hr|time|uhrzeit)(?:_|$)")
+_NOT_THE_TIME = re.compile(r"creat|updat|publi|retriev|modif")
+
+
+@dataclass(frozen=True)
+class TimeColumns:
+    """The columns of a date (one, or year, month and day), and those of the time where it stands apart."""
+
+    date: tuple[int, ...]
+    hour: int | None = None
+    minute: int | None = None
+    interval: int | None = None
+    """The number of the interval within its hour."""
+
+    @property
+    def all(self) -> list[int]:
+        return [*self.date, *(column for column in (self.hour, self.minute, self.interval) if column is not None)]
+
+    @property
+    def has_year(self) -> bool:
+        return len(self.date) != 2
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    grid: Grid
+    header_row: int
+    first_row: int
+    headers: list[str]
+    value: int
+    time: TimeColumns | None
+    publisher: Publisher
+
+    def column(self, name: str) -> int | None:
+        return find_column(self.grid, self.header_row, self.headers, name)
+
+
+def stamps_in_header(header: str) -> str | None:
+    plain = plain_header(header)
+    return "ending" if _ENDING.search(plain) else "beginning" if _BEGINNING.search(plain) else None
+
+
+def find_layout(grid: Grid, column: str) -> Layout | None:
+    """None if the sheet has no such column."""
+    found = []
+    for row in range(min(len(grid.records), HEADER_WITHIN_ROWS)):
+        headers, first_row = grid.cells(row), row + 1
+        if not re.search(r"[^\W\d]", grid.records[row]) and column not in headers:
+            continue
+        publisher = publisher_of([plain_header(header) for header in headers])
+        if publisher.unit_and_height_rows and _has_units_and_heights(grid, row):
+            parts = zip(headers, grid.cells(row + 1), grid.cells(row + 2), strict=False)
+            headers, first_row = [f"{name} {height} [{unit}]" for name, unit, height in parts], row + 3
+        if any(_matches(header, column) for header in headers):
+            found.append((sum(map(bool, headers)), -row, headers, first_row, publisher))
+    if not found:
+        return None
+    # A title may repeat the column's name, but the header has more cells.
+    _, minus_row, headers, first_row, publisher = max(found, key=lambda candidate: candidate[:2])
+    value = find_column(grid, -minus_row, headers, column)
+    assert value is not None
+    return Layout(
+        grid, -minus_row, first_row, headers, value, _time_columns(grid, first_row, headers, value), publisher
+    )
+
+
+def likely_headers(grid: Grid) -> list[str]:
+    def words(row: int) -> list[str]:
+        return [cell for cell in grid.cells(row) if re.match(r"[^\d\s.,+-]", cell)]
+
+    return max(map(words, range(min(len(grid.records), HEADER_WITHIN_ROWS))), key=len, default=[])
+
+
+def find_column(grid: Grid, row: int, headers: list[str], name: str) -> int | None:
+    closeness = [_matches(header, name) for header in headers]
+    best = [index for index, match in enumerate(closeness) if match and match == max(closeness)]
+    if len(best) > 1:
+        which = " and ".join(f"{column_letters(index)} ('{headers[index]}')" for index in best[:4])
+        raise refuse(grid.at(row), f"'{name}' could mean column {which}", "Give the header in full, or rename one.")
+    return best[0] if best else None
+
+
+def _matches(header: str, name: str) -> int:
+    """3 for the very text, 2 but for case and punctuation, 1 but for a unit in brackets, else 0."""
+    if header == name:
+        return 3
+    wanted = plain_header(name)
+    return (
+        0
+        if not wanted
+        else 2
+        if plain_header(header) == wanted
+        else plain_header(re.split(r"[\[(]", header)[0]) == wanted
+    )
+
+
+def _has_units_and_heights(grid: Grid, row: int) -> bool:
+    return row + 2 < len(grid.records) and "m/s" in grid.cells(row + 1)
+
+
+def _time_columns(grid: Grid, first_row: int, headers: list[str], value: int) -> TimeColumns | None:
+    last_row = len(grid.records)
+    rows = [*range(first_row, last_row)[:_SAMPLE_ROWS], *range(first_row, last_row, 1 + last_row // _SAMPLE_ROWS)]
+    sample = [grid.cells(row) for row in rows]
+    plain = {i: plain_header(header) for i, header in enumerate(headers) if i != value}
+    texts = {
+        i: [cells[i] for cells in sample if i < len(cells) and cells[i]]
+        for i in plain
+        if not _NOT_THE_TIME.search(plain[i])
+    }
+
+    def mostly(index: int, test: Callable[[str], object]) -> bool:
+        return 2 * sum(test(text) is not None for text in texts[index]) > len(texts[index])
+
+    def headed(*names: str) -> int | None:
+        return next((index for index, header in plain.items() if header in names), None)
+
+    dated = {
+        index: [stamp for text in texts[index] if (stamp := read_stamp(text) or read_serial(text))]
+        for index in texts
+        if (named := _TIME_HEADER.search(plain[index])) or not mostly(index, re.compile(r"[\d.,]+").fullmatch)
+        if mostly(index, read_stamp) or (named and mostly(index, read_serial))
+    }
+    timed = [index for index, stamps in dated.items() if len({stamp.minute for stamp in stamps}) > 1]
+    if timed:
+        # A column that needs no guess about its zone, and that marks the start of its interval, is the safest.
+        def certainty(index: int) -> tuple[bool, bool, bool]:
+            zone = zone_in_header(headers[index])
+            absolute = dated[index][0].offset_minutes is not None or (
+                zone is not None and zone.utcoffset(None) is not None
+            )
+            return absolute, zone is not None, stamps_in_header(headers[index]) == "beginning"
+
+        return TimeColumns((max(timed, key=certainty),))
+
+    clock_times = [i for i in texts if i not in dated and mostly(i, re.compile(r"\d\d?:\d\d.*").fullmatch)]
+    numbered = [i for i in texts if i not in dated and _HOUR_HEADER.search(plain[i]) and mostly(i, read_time)]
+    hour = next((index for index in (*clock_times, *numbered) if len(set(texts[index])) > 1), None)
+    year, month, day = headed("year", "jahr"), headed("month", "monat"), headed("day", "tag")
+    if dated:
+        date: tuple[int, ...] = (next(iter(dated)),)
+    elif month is not None and day is not None and hour is not None:
+        date = (month, day) if year is None else (year, month, day)
+    else:
+        return None
+    interval = headed("interval", "delivery_interval", "deliveryinterval")
+    return TimeColumns(date, hour, headed("minute", "min"), interval)

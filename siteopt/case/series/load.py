@@ -1,0 +1,116 @@
+"""Loads a case's hourly series and weather, and puts those of each market on one clock."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from pydantic import TypeAdapter, ValidationError
+
+from siteopt.case.case import FieldKey, LoadedSeries, Origin
+from siteopt.case.fields import bounds, raw_number, raw_rows, shapes
+from siteopt.case.files.document import Record, find_place
+from siteopt.case.files.sheets import Shelf
+from siteopt.case.schema import TABLES
+from siteopt.case.series import plausibility, sources
+from siteopt.case.series.sources import Pending
+from siteopt.case.series.zones import standard_offset_minutes, zone_named
+from siteopt.case.site_weather import SiteWeather
+from siteopt.case.values import OneSeries, Series, Shape, clean_name
+from siteopt.findings import Findings, Place, listed
+
+_SOURCE = TypeAdapter(OneSeries)
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    key: FieldKey
+    row: Record
+    source: Series
+    place: Place
+
+    @property
+    def market(self) -> str:
+        return self.key[1] if self.key[0] == "markets" else clean_name(str(self.row.get("market")))
+
+
+def load_series(origin: Origin, shelf: Shelf, findings: Findings) -> None:
+    document, weather = origin.document, SiteWeather(origin, shelf, findings)
+    by_market: defaultdict[str, list[tuple[_Wanted, Pending]]] = defaultdict(list)
+    for wanted in _wanted(document):
+        with findings.collect():
+            by_market[wanted.market].append((wanted, _start(wanted, weather, shelf)))
+    for market in raw_rows(document, "markets"):
+        name = str(market.get("name"))
+        sites = [site for site in raw_rows(document, "sites") if clean_name(str(site.get("market"))) == name]
+        started = by_market.pop(name, [])
+        hints = [pending.local_offset_minutes for _, pending in started] + weather.offsets_minutes(sites)
+        clock_minutes, noon_hour = _clock(market, sites, hints)
+        timed = any(pending.knows_its_clock for _, pending in started)
+        if timed or market.get("timezone") or weather.offsets_minutes(sites):
+            origin.clocks_minutes[name] = clock_minutes
+        for wanted, pending in started:
+            with findings.collect():
+                loaded = origin.series[wanted.key] = _finish(wanted, pending.on_clock(clock_minutes), findings)
+                if str(wanted.row.get("kind")).casefold() == "solar" and not loaded.modelled:
+                    noon = noon_hour if name in origin.clocks_minutes else None
+                    plausibility.warn_of_solar_at_night(loaded.values, noon, wanted.place, findings)
+        weather.keep(sites, clock_minutes)
+        correlated = {
+            wanted.key[1] if wanted.key[0] == "contracts" else wanted.key[2]: origin.series[wanted.key]
+            for wanted, _ in started
+            if wanted.key in origin.series and wanted.key[0] != "sites"
+        }
+        plausibility.warn_of_mixed_years(correlated, find_place(document, ("markets", name)), findings)
+
+
+def _wanted(document: Record) -> list[_Wanted]:
+    wanted = []
+    for table, model in TABLES.items():
+        fields = [field for field, shape in shapes(model).items() if shape is Shape.HOURLY]
+        for index, row in enumerate(raw_rows(document, table)):
+            for field in (field for field in fields if isinstance(row.get(field), Record)):
+                try:
+                    source = _SOURCE.validate_python(row[field])
+                except ValidationError:
+                    continue  # The schema has reported it.
+                place = find_place(document, (table, str(row.get("name", index)), field))
+                wanted.append(_Wanted((table, str(row.get("name")), field), row, source, place))
+    return wanted
+
+
+def _start(wanted: _Wanted, weather: SiteWeather, shelf: Shelf) -> Pending:
+    source, place, written = wanted.source, wanted.place, wanted.row[wanted.key[2]]
+    if source.modelled:
+        return sources.from_catalog(source, place)
+    if source.file:
+        return sources.from_file(source, written.place_of("file"), place, shelf)
+    if source.site:
+        loaded = weather.of_site(source.site, place)
+    else:
+        loaded = weather.of_file(
+            source.weather or "", source.year, written.place_of("weather").named(place.field or "")
+        )
+    return sources.from_weather(source, str(wanted.row.get("kind")).casefold(), loaded, place)
+
+
+def _clock(market: Record, sites: list[Record], hints: list[int | None]) -> tuple[int, float | None]:
+    """The market's standard time, and when the sun is highest on it if that is known."""
+    longitudes = [lon for site in sites if (lon := raw_number(site.get("lon"))) is not None and abs(lon) <= 180]
+    zone = zone_named(str(market.get("timezone")))
+    local = next((hint for hint in hints if hint is not None), 60 * round(longitudes[0] / 15) if longitudes else None)
+    clock_minutes = standard_offset_minutes(zone) if zone else local or 0
+    if local is None and not clock_minutes:
+        return clock_minutes, None
+    return clock_minutes, 12.25 + (clock_minutes - (clock_minutes if local is None else local)) / 60
+
+
+def _finish(wanted: _Wanted, loaded: LoadedSeries, findings: Findings) -> LoadedSeries:
+    (table, _, field), place, scale = wanted.key, wanted.place, wanted.source.scale
+    values, notes = plausibility.within_bounds(loaded.values, bounds(TABLES[table], field), scale, place)
+    if loaded.facts:
+        plausibility.warn_of_header_unit(field, loaded.facts.header, scale, place, findings)
+    if loaded.facts and (gaps := loaded.facts.gaps):
+        missing = sum(hours for _, hours, _ in gaps)
+        dates = listed((dates for _, _, dates in sorted(gaps, key=lambda gap: -gap[1])), most=3)
+        message = f"{missing:,} missing hour{'s were' if missing > 1 else ' was'} filled from nearby values: {dates}"
+        findings.warn(place, message, "Supply the real values if those dates were unusual.")
+    return replace(loaded, values=values, notes=(*loaded.notes, *notes))

@@ -1,0 +1,69 @@
+"""Checks on series that were read well, but may be the wrong ones."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from siteopt.case.case import LoadedSeries
+from siteopt.case.files import limits
+from siteopt.engineering.hours import Floats
+from siteopt.findings import Findings, Place, refuse
+from siteopt.wording import number
+
+_NOISE = 0.02
+"""Meters show a little negative output at night, when plants draw power themselves."""
+_UNIT_SCALES = {
+    "co2_t_per_mwh": {r"lbs?\W*(per)?\W*kwh": 0.4536, r"lbs?\W*(per)?\W*mwh": 0.0004536, r"\bg.*kwh|kg.*mwh": 0.001},
+    "price_per_mwh": {r"(ct|cents?|¢|p)\W*(per)?\W*kwh": 10.0, r"kwh": 1000.0},
+}
+
+
+def within_bounds(values: Floats, limit: Mapping[str, float], scale: float, place: Place) -> tuple[Floats, list[str]]:
+    low, high = limit.get("ge", -limits.LARGEST_NUMBER), limit.get("le", limits.LARGEST_NUMBER)
+    least, most = float(values.min()), float(values.max())
+    if most > high * (1 + 1e-9) or least < low - _NOISE * abs(most) * (low == 0):
+        remedy = "Check that this is the right column, and its unit."
+        if high == 1 and most > 1:
+            remedy = f"For percent, add `scale: {scale / 100:g}`. For MW, set `scale` to 1 over the installed MW."
+        allowed = f"lie between {low:g} and {high:g}" if "le" in limit else f"be at least {low:g}, and of a real size"
+        raise refuse(place, f"the series runs from {number(least)} to {number(most)}, but must {allowed}", remedy)
+    below = int((values < low).sum())
+    return values.clip(low, high), [f"{below:,} slightly negative hours set to 0"] if below else []
+
+
+def warn_of_header_unit(field: str, header: str, scale: float, place: Place, findings: Findings) -> None:
+    units = _UNIT_SCALES.get(field, {})
+    needed = next(
+        (factor for unit, factor in units.items() if re.search(unit, header.casefold().replace("_", " "))), None
+    )
+    if needed and scale == 1:
+        findings.warn(place, f"the header '{header}' names another unit than this field's", f"Add `scale: {needed:g}`.")
+
+
+def warn_of_solar_at_night(values: Floats, noon_hour: float | None, place: Place, findings: Findings) -> None:
+    """`noon_hour` is when the sun is highest on the market's clock, if that clock is known."""
+    by_hour = values.reshape(-1, 24).sum(axis=0)
+    if not by_hour.any():
+        return
+    darkest = min(np.roll(by_hour, -start)[:5].sum() for start in range(24)) / by_hour.sum()
+    angles = 2 * np.pi * (np.arange(24) + 0.5) / 24
+    middle = np.arctan2(by_hour @ np.sin(angles), by_hour @ np.cos(angles)) * 12 / np.pi % 24
+    if darkest > 0.02:
+        message = f"it has solar output at night: {darkest:.0%} of it comes in the five darkest hours of the day"
+        findings.warn(place, message, "Check that this is the right column, and that it includes no battery.")
+    elif noon_hour is not None and abs((middle - noon_hour + 12) % 24 - 12) > 2:
+        message = f"it has solar output at night: it peaks at {middle:02.0f}:00, and noon is {noon_hour % 24:02.0f}:00"
+        findings.warn(place, message, "Check its `timezone`: a file with no time column starts at local midnight.")
+
+
+def warn_of_mixed_years(series: Mapping[str, LoadedSeries], place: Place, findings: Findings) -> None:
+    """Of one market's prices and clean output. Wind, sun and prices move together only within one real year."""
+    by_year: dict[str, list[str]] = {}
+    for name, loaded in series.items():
+        if loaded.year or loaded.modelled or loaded.typical:
+            by_year.setdefault("modelled" if loaded.modelled else str(loaded.year or "a typical year"), []).append(name)
+    if len(by_year) > 1:
+        parts = "; ".join(f"{year}: {', '.join(names[:4])}" for year, names in by_year.items())
+        message = f"its series come from different years ({parts}), so their correlation is lost"
+        findings.warn(place, message, "Take them from one year, or expect the value of wind and solar to be off.")

@@ -1,0 +1,101 @@
+"""Each kind of hourly source, read as far as it can be before its market's clock is known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from siteopt.case.case import LoadedSeries, SeriesFacts
+from siteopt.case.files.sheets import Shelf
+from siteopt.case.modelled import modelled_names, modelled_series
+from siteopt.case.series.model_year import model_year, onto_clock
+from siteopt.case.series.readings import Readings, read_readings
+from siteopt.case.values import Series
+from siteopt.case.weather.read import LoadedWeather
+from siteopt.engineering import renewables
+from siteopt.engineering.hours import Floats
+from siteopt.findings import Place, refuse, suggest
+
+_HUB_HEIGHT_M = 100.0
+
+
+@dataclass(frozen=True)
+class Pending:
+    local_offset_minutes: int | None
+    """Of standard time where the series comes from, if it tells."""
+    knows_its_clock: bool
+    on_clock: Callable[[int], LoadedSeries]
+
+
+def from_file(source: Series, folder_at: Place, place: Place, shelf: Shelf) -> Pending:
+    readings = read_readings(source, folder_at, place, shelf)
+
+    def on_clock(clock_minutes: int) -> LoadedSeries:
+        year = model_year(readings, clock_minutes, source, place)
+        values = year.values * source.scale
+        if source.power_curve:
+            values = renewables.wind_output(values.clip(0), **_given(source, "losses"))
+        facts = SeriesFacts(
+            header=readings.header,
+            rows=len(year.used),
+            mean=float(year.used.mean()),
+            least=float(year.used.min()),
+            most=float(year.used.max()),
+            zone=readings.zone,
+            stamps=readings.stamps,
+            step_minutes=readings.step_minutes,
+            gaps=tuple((gap.first_hour, gap.hours, gap.dates) for gap in year.gaps),
+        )
+        typical = _is_typical(readings)
+        return LoadedSeries(
+            values, readings.origin, year=year.year, typical=typical, facts=facts, notes=tuple(year.notes)
+        )
+
+    offset = readings.local_offset_minutes
+    return Pending(offset or None, bool(readings.zone) or offset is not None, on_clock)
+
+
+def _is_typical(readings: Readings) -> bool:
+    return not readings.dated and readings.stamps is not None
+
+
+def from_catalog(source: Series, place: Place) -> Pending:
+    name = source.modelled or ""
+    if name not in modelled_names():
+        raise refuse(place, f"no modelled shape is called '{name}'", suggest(name, modelled_names()))
+    shape = modelled_series(name)
+    return _already_hourly(
+        LoadedSeries(shape.values * source.scale, shape.description, modelled=True), shape.utc_offset_hours
+    )
+
+
+def from_weather(source: Series, kind: str, loaded: LoadedWeather, place: Place) -> Pending:
+    weather = loaded.weather
+    try:
+        if kind == "solar":
+            values: Floats = renewables.solar_output(weather, **_given(source, "tilt_degrees", "dc_ac_ratio", "losses"))
+        elif kind == "wind":
+            speed_m_s = renewables.hub_wind(weather, source.hub_height_m or _HUB_HEIGHT_M)
+            values = renewables.wind_output(speed_m_s, **_given(source, "losses"))
+        else:
+            raise ValueError(
+                "only a solar or wind contract's output can come from weather", "Give a file and a column."
+            )
+    except ValueError as error:
+        raise refuse(place, *error.args) from None
+    series = LoadedSeries(np.asarray(values) * source.scale, f"{kind} output computed from weather: {loaded.origin}")
+    series = replace(series, modelled=loaded.modelled, year=weather.year, typical=weather.year is None)
+    return _already_hourly(series, weather.utc_offset_hours)
+
+
+def _already_hourly(series: LoadedSeries, offset_hours: float | None) -> Pending:
+    if offset_hours is None:
+        return Pending(None, False, lambda _: series)
+    minutes = round(60 * offset_hours)
+    return Pending(
+        minutes or None, True, lambda clock: replace(series, values=onto_clock(series.values, minutes, clock))
+    )
+
+
+def _given(source: Series, *fields: str) -> dict[str, float]:
+    return {field: value for field in fields if (value := getattr(source, field)) is not None}

@@ -1,0 +1,102 @@
+"""Each site's weather: its own file, a catalog climate, or the climate nearest to it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from siteopt.case.case import Origin
+from siteopt.case.fields import raw_names, raw_number, raw_rows
+from siteopt.case.files.content import locate
+from siteopt.case.files.document import Record, find_place
+from siteopt.case.files.sheets import Shelf
+from siteopt.case.series.model_year import onto_clock
+from siteopt.case.weather.climates import catalog_climate, climate_names, nearest_climate
+from siteopt.case.weather.read import LoadedWeather, read_weather
+from siteopt.engineering.weather import Weather
+from siteopt.findings import Finding, Findings, InputError, Place, refuse, suggest
+
+_FAR_KM = 200
+
+
+class SiteWeather:
+    def __init__(self, origin: Origin, shelf: Shelf, findings: Findings) -> None:
+        self._origin, self._shelf, self._findings = origin, shelf, findings
+        self._files: dict[tuple[Path, int | None], LoadedWeather] = {}
+        self._sites: dict[str, LoadedWeather | None] = {}
+        document = origin.document
+        self._cools = any(row.get("pue") is None and "cooling" in row for row in raw_rows(document, "designs"))
+        for site in raw_rows(document, "sites"):
+            if self._cools or site.get("weather") is not None or site.get("climate") is not None:
+                with findings.collect():
+                    self._load(site)
+
+    def of_site(self, name: str, place: Place) -> LoadedWeather:
+        site = next((row for row in raw_rows(self._origin.document, "sites") if row.get("name") == name), None)
+        if site is None:
+            raise refuse(
+                place, f"no row of sites is called '{name}'", suggest(name, raw_names(self._origin.document, "sites"))
+            )
+        loaded = self._sites[name] if name in self._sites else self._load(site)
+        if loaded is None:
+            raise InputError([])  # The site has its own message.
+        return loaded
+
+    def of_file(self, name: str, year: int | None, place: Place) -> LoadedWeather:
+        path = locate(name, place)
+        if (path, year) not in self._files:
+            self._files[path, year] = read_weather(path, place, self._findings, year=year)
+            self._shelf.paths.append(path)
+        return self._files[path, year]
+
+    def offsets_minutes(self, sites: list[Record]) -> list[int | None]:
+        found = [self._sites.get(str(site.get("name"))) for site in sites]
+        return [round(60 * hours) for loaded in found if loaded and (hours := loaded.weather.utc_offset_hours)]
+
+    def keep(self, sites: list[Record], clock_minutes: int) -> None:
+        """Record what cooling needs of these sites' weather, on their market's clock."""
+        for name in (str(site.get("name")) for site in sites):
+            if (loaded := self._sites.get(name)) is None:
+                continue
+            weather = loaded.weather
+            if weather.dew_point_c is None:
+                if self._cools:
+                    message = f"cooling needs humidity, and this weather has none ({loaded.origin})"
+                    self._findings.error(self._place(name, "weather"), message, "Use an EPW, TMY3 or NSRDB file.")
+                continue
+            own_minutes = clock_minutes if weather.utc_offset_hours is None else 60 * weather.utc_offset_hours
+            dry_bulb_c, dew_point_c, pressure_pa = (
+                onto_clock(values, own_minutes, clock_minutes)
+                for values in (weather.dry_bulb_c, weather.dew_point_c, weather.pressure_pa)
+            )
+            shifted = Weather(dry_bulb_c, dew_point_c, pressure_pa, year=weather.year)
+            self._origin.weather[name] = replace(loaded, weather=shifted)
+
+    def _place(self, site: str, field: str) -> Place:
+        return find_place(self._origin.document, ("sites", site, field))
+
+    def _load(self, site: Record) -> LoadedWeather | None:
+        name = str(site.get("name"))
+        self._sites[name] = None
+        lat, lon, year = (raw_number(site.get(field)) for field in ("lat", "lon", "weather_year"))
+        if isinstance(site.get("weather"), str):
+            loaded = self.of_file(site["weather"], int(year) if year else None, self._place(name, "weather"))
+        elif (climate := site.get("climate")) is not None:
+            if climate not in climate_names():
+                remedy = suggest(str(climate), climate_names())
+                raise refuse(self._place(name, "climate"), f"the catalog has no climate called '{climate}'", remedy)
+            loaded = catalog_climate(climate)
+        elif lat is not None and lon is not None and abs(lat) <= 90:
+            climate, distance_km = nearest_climate(lat, lon)
+            loaded = catalog_climate(climate)
+            loaded = replace(loaded, origin=f"{loaded.origin}, {distance_km:,.0f} km away")
+            message = (
+                f"it has no weather file, so it takes the modelled climate of {climate}, {distance_km:,.0f} km away"
+            )
+            if distance_km > _FAR_KM:
+                self._findings.warn(self._place(name, "weather"), message, "That is far: give it a `weather` file.")
+            else:
+                self._origin.notes.append(Finding(self._place(name, "weather"), message))
+        else:
+            remedy = "Give the site `weather`, `climate`, or `lat` and `lon`; or give every design a fixed `pue`."
+            raise refuse(self._place(name, "weather"), "the case needs this site's weather, and it has none", remedy)
+        self._sites[name] = loaded
+        return loaded

@@ -1,5 +1,7 @@
 """Numbers as people say them."""
 
+import math
+
 
 def money(amount: float, digits: int = 3) -> str:
     sign, size = "-" if amount < 0 else "", abs(amount)
@@ -21,3 +23,9 @@ def percent(share: float, decimals: int = 1) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def tokens_text(count: float) -> str:
+    """15T or 70.5B, rounded down, so that a suggested amount is sure to do."""
+    unit, suffix = next(((u, s) for u, s in ((1e12, "T"), (1e9, "B"), (1e6, "M")) if count >= u), (1, ""))
+    return f"{math.floor(10 * count / unit) / 10:,g}{suffix}"

@@ -185,7 +185,7 @@ def test_a_table_has_one_whole_line_per_entry_at_80_columns(show, table):
 
 def test_a_table_marks_estimates_only(show):
     row = next(line for line in show("systems").splitlines() if line.startswith("h100"))
-    assert row.split() == ["h100", "8", "~11.24", "~280,000", "1", "2"]
+    assert row.split() == ["h100", "8", "~11.24", "~280,000", "80", "1", "2"]
 
 
 def test_a_place_shows_its_market_and_site_with_sources_and_shapes(show):

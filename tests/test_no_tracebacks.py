@@ -17,7 +17,7 @@ import siteopt
 from siteopt.case.schema import SECTIONS, TABLES, CaseSchema
 from siteopt.case.values import Series
 
-from support.cases import BASE, SITE, write_case
+from support.cases import BASE, SITE, SYSTEM, write_case
 from support.command import run
 
 EXAMPLES = int(os.environ.get("SITEOPT_FUZZ_EXAMPLES", "100"))
@@ -65,6 +65,11 @@ ANYTHING = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS + WORDS), inner, max_size=3),
     max_leaves=5,
 )
+JOBS = [
+    {},
+    {"kind": "training", "model": "gpt-oss-20b", "tokens": 1e11, "deadline_days": 30, "demand": 1},
+    {"kind": "inference", "model": "gpt-oss-20b", "input_tokens": 100, "output_tokens": 100},
+]
 JUNK = st.sampled_from(
     [b"", b"\n", b",", b";", b'"', b"\0", b"\xff", b"-", b":", b"9" * 30, b"#N/A", b"[", b"{", b"\t", b"&a "]
 )
@@ -101,6 +106,8 @@ def loads_or_is_refused(path, overrides=()):
 @given(data=st.data())
 def test_any_values_in_any_fields(folder, data):
     case = copy.deepcopy(BASE) | {"contracts": [{"from": "dallas-solar"}], "limits": {}}
+    case |= {"models": [{"from": "gpt-oss-20b"}], "systems": [SYSTEM | {"from": "h100"}]}
+    case["workloads"][0] = case["workloads"][0] | data.draw(st.sampled_from(JOBS))
     for _ in range(data.draw(st.integers(1, 2))):
         group = data.draw(st.sampled_from([None, *TABLES, "limits", "horizon"]))
         model = (TABLES | SECTIONS).get(group, CaseSchema)

@@ -21,27 +21,38 @@ systems:
 - {from: gb300-nvl72}
 - {from: vera-rubin-nvl72, available_from: 2029}   # when this buyer expects an allocation
 
-# A unit is the work of one H100 for a year. $12,000 a unit is $1.37 for each of its hours.
 workloads:
-- name: training     # one anchor customer, in one cluster
-  single_cluster: true
-  demand: {2028: 20000, 2030: 40000}
-  per_gpu: {h200: 1.05, b200: 2.0, gb300-nvl72: 2.9, vera-rubin-nvl72: 6.0}
-  revenue_per_unit_year: {2028: 13000, 2030: 10500}
+- name: training     # one anchor customer, who pays by the year for a cluster that meets this deadline
+  kind: training
+  model: llama3-405b
+  precision: fp8
+  tokens: {2028: 50e12, 2030: 100e12}
+  deadline_days: 120
+  revenue_per_unit_year: {2028: 260e6, 2030: 420e6}
 - name: inference-east
-  sites: [northern-virginia, columbus, atlanta, chicago, memphis]
-  demand: {2028: 8000, 2029: 12000, 2030: 16000}
-  max_demand: {2028: 16000, 2029: 28000, 2030: 42000, 2031: 55000}
-  per_gpu: &inference {h200: 1.4, b200: 2.5, gb300-nvl72: 3.6, vera-rubin-nvl72: 7.5}
-  revenue_per_unit_year: &rates {2028: 12000, 2029: 10500, 2030: 9000, 2031: 8000}
-  cost_per_unit_year: {northern-virginia: 0, columbus: 60, atlanta: 60, chicago: 80, memphis: 150}
+  <<: &serving
+    kind: inference
+    model: deepseek-v3
+    precision: fp4
+    input_tokens: 2000
+    output_tokens: 800
+    tokens_per_s_per_user: 40
+    peak_to_mean: 1.4
+    headroom: 0.1
+    efficiency_gain_per_year: 0.1
+    revenue_per_million_tokens: {2028: 1.0, 2029: 0.8, 2030: 0.62, 2031: 0.5}
+  demand: {2028: 3e6, 2029: 5e6, 2030: 7e6}          # output tokens a second under contract
+  max_demand: {2028: 6e6, 2029: 12e6, 2030: 20e6, 2031: 28e6}
+  lat: 39.0          # users near Washington
+  lon: -77.5
+  max_latency_ms: 22
 - name: inference-west
-  sites: [dallas, abilene, phoenix, salt-lake-city, reno, pendleton]
-  demand: {2028: 6000, 2029: 9000, 2030: 12000}
-  max_demand: {2028: 12000, 2029: 22000, 2030: 34000, 2031: 45000}
-  per_gpu: *inference
-  revenue_per_unit_year: *rates
-  cost_per_unit_year: {dallas: 120, abilene: 180, phoenix: 40, salt-lake-city: 70, reno: 0, pendleton: 110}
+  <<: *serving
+  demand: {2028: 2e6, 2029: 4e6, 2030: 6e6}
+  max_demand: {2028: 5e6, 2029: 10e6, 2030: 16e6, 2031: 23e6}
+  lat: 34.1          # users near Los Angeles
+  lon: -118.2
+  max_latency_ms: 33
 
 contracts:
 - {from: abilene-solar}

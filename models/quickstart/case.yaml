@@ -27,13 +27,24 @@ systems:
 - {from: b200}                   # 8 GPUs, air or liquid
 - {from: gb200-nvl72}            # 72 GPUs, liquid only
 
-workloads:                       # demand is in units of your choice: here, the work of one H100
-- name: training
-  demand: {2028: 15000, 2029: 25000, 2030: 30000}
-  single_cluster: true           # one system type at one site
-  per_gpu: {b200: 2.0, gb200-nvl72: 2.9}   # made-up rates: put in your own measurements
-- name: inference
-  demand: {2028: 9000, 2029: 24000, 2030: 44000}   # with no per_gpu, each system serves its H100 equivalents
+workloads:                       # `siteopt size case.yaml` shows what each system would deliver on these
+- name: training                 # one cluster, large enough to meet the deadline
+  kind: training
+  model: llama3-405b
+  precision: fp8
+  tokens: {2028: 40e12}
+  growth_per_year: 0.4
+  deadline_days: 120
+- name: chat
+  kind: inference
+  model: llama3-70b
+  precision: fp8
+  demand: {2028: 6e6, 2029: 18e6, 2030: 32e6}   # output tokens a second, on average
+  input_tokens: 1000
+  output_tokens: 1000
+  tokens_per_s_per_user: 30
+  peak_to_mean: 1.4
+  # per_gpu: {b200: 2500}        # your own measured tokens/s would replace the estimate
 
 contracts:                       # offers of clean power; the plan chooses the MW and the year
 - {from: abilene-solar}

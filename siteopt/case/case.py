@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import PrivateAttr
 
 from siteopt.case.files.document import Record, find_place
-from siteopt.case.schema import CaseSchema, Row
-from siteopt.case.values import Series
+from siteopt.case.schema import CaseSchema
+from siteopt.case.values import Row, Series
 from siteopt.case.weather.read import LoadedWeather
 from siteopt.engineering.hours import HOURS_PER_YEAR, Floats
 from siteopt.findings import Finding, Place

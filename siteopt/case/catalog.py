@@ -9,7 +9,7 @@ from typing import Any
 
 from siteopt.resources import DATA_DIR
 
-TABLES = ("markets", "sites", "designs", "systems", "contracts")
+TABLES = ("markets", "sites", "designs", "systems", "models", "workloads", "contracts")
 
 
 @dataclass(frozen=True)

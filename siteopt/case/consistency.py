@@ -4,9 +4,12 @@ import math
 
 from siteopt.case import catalog
 from siteopt.case.case import Case, hourly_values, origin_of, place_in
+from siteopt.case.compute_schema import System
+from siteopt.case.demand import revenue_per_unit_year, units_range
 from siteopt.case.files import limits
-from siteopt.case.schema import PLANT_FIELDS, Design, System, Workload
+from siteopt.case.schema import PLANT_FIELDS, Design
 from siteopt.case.values import Series, in_year
+from siteopt.case.workload_checks import check_workloads
 from siteopt.engineering.racks import rack_positions, systems_per_rack
 from siteopt.findings import Findings, listed
 from siteopt.wording import number
@@ -31,18 +34,6 @@ def check_consistency(case: Case, findings: Findings) -> None:
         check(case, findings)
 
 
-def units_range(workload: Workload, year: int) -> tuple[float, float]:
-    """The least and the most units that may be served, where the objective leaves a choice."""
-    demand = in_year(workload.demand, year)
-    if workload.max_demand is None:
-        return demand, math.inf if workload.demand is None else demand
-    return demand, max(demand, in_year(workload.max_demand, year))
-
-
-def units_per_gpu(workload: Workload, system: System) -> float:
-    return system.units_per_gpu if workload.per_gpu is None else workload.per_gpu.get(system.name, 0.0)
-
-
 def rack_size(design: Design, system: System) -> int:
     """Systems in one rack; 0 where the system does not fit the design."""
     if design.cooling not in system.cooling:
@@ -56,10 +47,10 @@ def positions_of(design: Design) -> int:
 
 def _check_question(case: Case, findings: Findings) -> None:
     years, place = case.horizon.years, place_in(case, "objective")
-    ranges = [(workload, *units_range(workload, year), year) for workload in case.workloads for year in years]
+    ranges = [(workload, *units_range(workload, year, years[0]), year) for workload in case.workloads for year in years]
     has_load = any(in_year(site.load_mw, year) for site in case.sites for year in years)
     must_build = has_load or any(least > 0 for _, least, _, _ in ranges)
-    earns = any(most > 0 and in_year(load.revenue_per_unit_year, year) for load, _, most, year in ranges)
+    earns = any(most > 0 and revenue_per_unit_year(load, year) for load, _, most, year in ranges)
     if not case.sites:
         findings.error(place_in(case, "sites"), "the case has no site", "Add at least one.")
     elif case.objective == "min_cost" and not must_build:
@@ -143,25 +134,8 @@ def _check_hardware(case: Case, findings: Findings) -> None:
 
 
 def _check_workloads(case: Case, findings: Findings) -> None:
-    years = case.horizon.years
-    usable = [system for system in case.systems if any(rack_size(design, system) for design in case.designs)]
-    for workload in case.workloads:
-        place = place_in(case, "workloads", workload.name)
-        needed = any(in_year(workload.demand, year) for year in years)
-        if not any(units_per_gpu(workload, system) for system in usable):
-            report = findings.error if needed or not usable else findings.warn
-            remedy = "List a system in `per_gpu`, and add a design with its cooling and enough `rack_kw` for it."
-            report(place, "no system that fits a design can serve it", remedy)
-        elif case.objective == "min_cost" and not needed:
-            findings.warn(place, "it has no `demand` in the horizon, so min_cost serves none of it", "Add a demand.")
-        if any(0 < in_year(workload.max_demand, year) < in_year(workload.demand, year) for year in years):
-            findings.warn(place, "`max_demand` is below `demand`, which is served all the same", "Check both.")
-        if workload.cost_per_unit_year:
-            allowed = workload.sites or [site.name for site in case.sites]
-            if free := [name for name in allowed if name not in workload.cost_per_unit_year]:
-                message = f"no cost is given for {listed(free)}, so serving there counts as free"
-                remedy = "Give each allowed site a cost, 0 if you mean that, or narrow `sites`."
-                findings.warn(place_in(case, "workloads", workload.name, "cost_per_unit_year"), message, remedy)
+    housed = [system.name for system in case.systems if any(rack_size(design, system) for design in case.designs)]
+    check_workloads(case, housed, findings)
 
 
 def _check_markets(case: Case, findings: Findings) -> None:

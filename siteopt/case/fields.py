@@ -68,6 +68,23 @@ _UNITS = {
     "_per_m3": "money/m³",
     "cost_per_mw": "money/MW",
     "cost_per_rack": "money/rack",
+    "growth_per_year": "fraction/year",
+    "gain_per_year": "fraction/year",
+    "per_gpu_year": "per GPU-year",
+    "_per_million_tokens": "money/M tokens",
+    "tokens": "tokens",
+    "_tflops": "TFLOP/s",
+    "_tops": "TOP/s",
+    "_gb": "GB",
+    "_tb_per_s": "TB/s",
+    "_gb_per_s": "GB/s",
+    "_gbit_per_s": "Gbit/s",
+    "_per_user": "tokens/s",
+    "_ms": "ms",
+    "_days": "days",
+    "_minutes": "minutes",
+    "_seconds": "s",
+    "seconds_per_item": "s",
     "_per_year": "money/year",
     "_mw": "MW",
     "_kw": "kW",
@@ -84,7 +101,8 @@ _UNITS = {
 _UNITS |= dict.fromkeys(("cost", "capex", "price"), "money") | dict.fromkeys(("lat", "lon"), "degrees")
 _UNITS |= dict.fromkeys(("first", "last", "_from", "_year"), "year")
 _UNITS |= dict.fromkeys(
-    ("share", "shape", "_rate", "_clean", "_factor", "_loss", "_efficiency", "escalator", "output"), "fraction"
+    ("share", "shape", "_rate", "_clean", "_factor", "_loss", "_efficiency", "escalator", "headroom", "output"),
+    "fraction",
 )
 
 

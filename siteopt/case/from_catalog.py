@@ -7,7 +7,7 @@ from siteopt.case.case import CatalogUse
 from siteopt.case.fields import raw_names, raw_rows
 from siteopt.case.files.document import Record, find_place, located
 from siteopt.case.schema import PLANT_FIELDS, TABLES
-from siteopt.findings import Findings, did_you_mean, quoted
+from siteopt.findings import Findings, Place, did_you_mean, quoted
 
 
 def entry_of(table: str, row: Record) -> catalog.Entry | None:
@@ -15,19 +15,24 @@ def entry_of(table: str, row: Record) -> catalog.Entry | None:
     return catalog.entries(table).get(name) if table in catalog.TABLES and isinstance(name, str) else None
 
 
-def bring_markets(document: Record) -> None:
-    """Add the market of each catalog site and contract, unless the case has one of that name."""
-    if document.get("markets") is not None and not isinstance(document["markets"], list):
-        return
+def bring_along(document: Record) -> None:
+    """Add the catalog markets of catalog sites and contracts, and the catalog models that workloads name."""
     for table in ("sites", "contracts"):
         for row in raw_rows(document, table):
-            entry = entry_of(table, row)
-            market = row.get("market", entry.fields["market"].value) if entry else None
-            if market in list(catalog.entries("markets") if entry else ()) and market not in raw_names(
-                document, "markets"
-            ):
-                document["markets"] = document.get("markets") or []
-                document["markets"].append(located({"name": market, "from": market}, row.place_of("from")))
+            if entry := entry_of(table, row):
+                _bring(document, "markets", row.get("market", entry.fields["market"].value), row.place_of("from"))
+    for row in raw_rows(document, "workloads"):
+        _bring(document, "models", row.get("model"), row.place_of("model"))
+
+
+def _bring(document: Record, table: str, name: object, place: Place) -> None:
+    """Unless the case has a row of that name."""
+    if not isinstance(name, str) or name not in catalog.entries(table) or name in raw_names(document, table):
+        return
+    if document.get(table) is None:
+        document[table] = []
+    if isinstance(document[table], list):
+        document[table].append(located({"name": name, "from": name}, place))
 
 
 def _asks_for_computed_pue(row: Record) -> bool:

@@ -9,7 +9,8 @@ from siteopt.case.case import Case, Origin
 from siteopt.case.consistency import check_consistency
 from siteopt.case.files.content import shown
 from siteopt.case.files.sheets import Shelf
-from siteopt.case.from_catalog import bring_markets, fill_from_catalog
+from siteopt.case.from_catalog import bring_along, fill_from_catalog
+from siteopt.case.hugging_face import fill_from_configs
 from siteopt.case.overrides import apply_override, parse_overrides
 from siteopt.case.series.load import load_series
 from siteopt.case.unit_slips import warn_of_unit_slips
@@ -51,14 +52,15 @@ def _resolve(path: Path, origin: Origin, overrides: Overrides, shelf: Shelf, fin
     document = origin.document
     if document.get("name") is None:
         document["name"] = default_name(path)
-    bring_markets(document)
+    bring_along(document)
     for override in parse_overrides(overrides, path.parent, findings):
         with findings.collect():
             apply_override(document, override, findings)
         read_tables(document, shelf, findings)
-        bring_markets(document)
+        bring_along(document)
     origin.overrides = [f"{key}={overrides[key]}" if isinstance(overrides, Mapping) else key for key in overrides]
     origin.catalog_uses = fill_from_catalog(document, findings)
+    fill_from_configs(document, shelf, findings)
     case = validate(document, findings)
     load_series(origin, shelf, findings)
     if case is not None:

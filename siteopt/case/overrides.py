@@ -112,7 +112,7 @@ def _set_field(
             and (first := _first_year(document)) < (raw_number(parts[0]) or 0)
         ):
             record[field].put(f"{first:.0f}", held, place)
-        if field == "per_gpu":
+        if field == "per_gpu" and "model" not in record:
             findings.warn(place, f"only '{parts[0]}' can now serve this workload", "Set the other systems' rates too.")
     holder = record[field]
     if parts[1:]:

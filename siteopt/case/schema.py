@@ -2,9 +2,10 @@
 
 from typing import Literal
 
+from siteopt.case.compute_schema import Model, System, Workload
 from siteopt.case.values import (
-    ByName,
     Choice,
+    Cooling,
     Count,
     Delay,
     Flag,
@@ -12,7 +13,6 @@ from siteopt.case.values import (
     Hourly,
     Latitude,
     Life,
-    ListOf,
     Longitude,
     Number,
     Positive,
@@ -20,9 +20,9 @@ from siteopt.case.values import (
     Pue,
     Rate,
     Rise,
+    Row,
     Share,
     Size,
-    SizeOrUnlimited,
     SupplyCelsius,
     Text,
     WaterCelsius,
@@ -34,7 +34,6 @@ from siteopt.engineering.cooling import Chiller, HeatRejection
 
 CASE_FORMAT = 1
 
-Cooling = Literal["air", "rear_door", "direct_liquid", "immersion"]
 ObjectiveKind = Literal["min_cost", "max_profit", "max_compute"]
 ContractKind = Literal["solar", "wind", "nuclear", "geothermal", "hydro", "other_clean", "storage"]
 
@@ -76,11 +75,6 @@ class Limits(Frozen):
     """Least ratio of contracted clean energy to load energy."""
     min_hourly_clean: Yearly[Share] | None = None
     """Least share of load met by clean power in the same hour and market."""
-
-
-class Row(Frozen):
-    name: Text
-    """Unique within the table."""
 
 
 class Market(Row):
@@ -197,50 +191,6 @@ class Design(Row):
 PLANT_FIELDS = ("chiller", "liquid_share", "air_supply_c", "air_rise_k", "liquid_supply_c", "electrical_loss")
 
 
-class System(Row):
-    """A GPU server or rack-scale unit."""
-
-    gpus: Count
-    """GPUs in one system."""
-    peak_kw: Positive
-    """Peak power of one system, with its share of network and storage."""
-    price: Size
-    """Price of one system, with its share of network and storage."""
-    cooling: ListOf[Choice[Cooling]]
-    """The kinds of cooling that it can use."""
-    life_years: Life
-    """Years in service, from the year it is bought."""
-    max_per_rack: Count | None = None
-    """The most systems that fit one rack, whatever its power."""
-    available_from: Year | None = None
-    """The first year in which it can be bought."""
-    load_factor: Share = 1.0
-    """Mean power over peak power."""
-    units_per_gpu: Size = 1.0
-    """Units of work that one GPU serves. In the catalog, H100 equivalents."""
-
-
-class Workload(Row):
-    """Demand for compute, in units of your choice."""
-
-    demand: Yearly[Size] | None = None
-    """Units that must be served."""
-    max_demand: Yearly[SizeOrUnlimited] | None = None
-    """The most units that may be served, or `unlimited`. If left out, `demand`; unlimited if that is left out too."""
-    per_gpu: ByName[Size] | None = None
-    """Units that one GPU serves, by system; one not listed cannot serve. If left out, each `units_per_gpu`."""
-    sites: ListOf[Text] | None = None
-    """The sites that may serve it. If left out, all."""
-    single_cluster: Flag = False
-    """Whether one system type at one site must serve all of it each year."""
-    cost_per_unit_year: ByName[Number] | None = None
-    """Extra cost of serving one unit for a year, by site: network, latency."""
-    revenue_per_unit_year: Yearly[Size] = 0.0
-    """What one unit earns in a year."""
-    weight: Size = 1.0
-    """What one unit counts for under `max_compute`."""
-
-
 class Contract(Row):
     """An offer of clean power or storage, signed in tranches."""
 
@@ -301,6 +251,8 @@ class CaseSchema(Frozen):
     """Kinds of data hall."""
     systems: tuple[System, ...] = ()
     """GPU servers and rack-scale units."""
+    models: tuple[Model, ...] = ()
+    """Shapes of language models."""
     workloads: tuple[Workload, ...] = ()
     """Demand for compute."""
     contracts: tuple[Contract, ...] = ()
@@ -313,12 +265,14 @@ TABLES: dict[str, type[Row]] = {
     "sites": Site,
     "designs": Design,
     "systems": System,
+    "models": Model,
     "workloads": Workload,
     "contracts": Contract,
 }
 REFERENCES = {
     ("sites", "market"): "markets",
     ("contracts", "market"): "markets",
+    ("workloads", "model"): "models",
     ("workloads", "sites"): "sites",
     ("workloads", "per_gpu"): "systems",
     ("workloads", "cost_per_unit_year"): "sites",

@@ -31,6 +31,8 @@ def snapshot_files(case: Case) -> dict[str, str]:
         series.append(
             {"table": "sites", "row": site, "field": "weather", "origin": climate.origin, "modelled": climate.modelled}
         )
+    for row in data.get("models", ()):
+        row.pop("config", None)
     for row in data["sites"]:
         if row["name"] not in origin.weather:
             row.pop("weather", None)

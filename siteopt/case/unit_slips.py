@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from siteopt.case.case import Case, hourly_values, place_in
-from siteopt.case.schema import SECTIONS, TABLES, Row, System
-from siteopt.case.values import Frozen, Series, all_values
+from siteopt.case.compute_schema import System
+from siteopt.case.schema import SECTIONS, TABLES
+from siteopt.case.values import Frozen, Row, Series, all_values
 from siteopt.findings import Findings
 from siteopt.wording import number
 
@@ -60,6 +61,15 @@ _USUAL = {
     "systems.peak_kw": Usual(0.15, "It is in kW, for the whole system.", 20, "Is it in watts? This field is in kW."),
     "systems.price": Usual(1000, "It is for the whole system, in whole currency units.", 1e6, "Is `gpus` right?"),
     "workloads.cost_per_unit_year": Usual(high=1e9, if_higher="To rule a site out, leave it out of `sites` instead."),
+    "systems.memory_tb_per_s": Usual(high=100, if_higher="Is it in GB/s? This field is in TB/s."),
+    "systems.bf16_tflops": Usual(
+        20, "Is it in PFLOP/s? This field is in TFLOP/s.", 50_000, "It is dense, and for one GPU."
+    ),
+    "systems.memory_gb": Usual(high=1100, if_higher="It is for one GPU."),
+    "workloads.tokens": Usual(1e6, "Count them in full: for 15 trillion, write 15e12."),
+    "workloads.growth_per_year": Usual(high=4, if_higher=_PERCENT),
+    "workloads.efficiency_gain_per_year": Usual(high=3, if_higher=_PERCENT),
+    "workloads.headroom": Usual(high=1, if_higher="It is a fraction: for 20%, write 0.2."),
     "contracts.max_mw": _MEGAWATTS,
     "contracts.price_per_mwh": _PER_MWH,
     "contracts.price_per_kw_month": _PER_KW_MONTH,

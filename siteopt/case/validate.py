@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from siteopt.case import catalog
 from siteopt.case.assemble import Unreadable
 from siteopt.case.case import Case
 from siteopt.case.fields import choices, raw_names, raw_rows
@@ -157,7 +158,11 @@ def _check_references(document: Record, findings: Findings) -> None:
             for name in value if isinstance(value, list | dict) else [value]:
                 if isinstance(name, str) and clean_name(name) not in names:
                     steps = [table, str(row.get("name")), field, *([name] if isinstance(value, dict) else [])]
-                    remedy = suggest(name, names, f"Add it to `{target}`.")
+                    remedy = suggest(
+                        name,
+                        [*names, *(catalog.entries(target) if target == "models" else ())],
+                        f"Add it to `{target}`.",
+                    )
                     findings.error(find_place(document, steps), f"no row of {target} is called '{name}'", remedy)
 
 

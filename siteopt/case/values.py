@@ -27,6 +27,7 @@ from siteopt.case.files.numbers import read_as
 from siteopt.case.series.zones import zone_named, zone_names
 from siteopt.findings import did_you_mean, quoted
 
+Cooling = Literal["air", "rear_door", "direct_liquid", "immersion"]
 UNLIMITED = "unlimited"
 BRANCH = "\0"
 """Starts the tag of a union's branch, which is no part of a field's path."""
@@ -136,6 +137,10 @@ SupplyCelsius = Annotated[float, Field(ge=5, le=60), _numeric, Shape.NUMBER]
 Rise = Annotated[float, Field(ge=2, le=40), _numeric, Shape.NUMBER]
 WaterCelsius = Annotated[float, Field(ge=-3, le=45), _numeric, Shape.NUMBER]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_to_whole), Shape.WHOLE]
+Whole = Annotated[int, Field(ge=0, le=10**8), BeforeValidator(_to_whole), Shape.WHOLE]
+Dimension = Annotated[int, Field(ge=1, le=10**8), BeforeValidator(_to_whole), Shape.WHOLE]
+Multiple = Annotated[float, Field(ge=1), _numeric, Shape.NUMBER]
+Growth = Annotated[float, Field(gt=-1, le=9), _numeric, Shape.NUMBER]
 Delay = Annotated[int, Field(ge=0, le=200), BeforeValidator(_to_whole), Shape.WHOLE]
 Life = Annotated[int, Field(ge=1, le=200), BeforeValidator(_to_whole), Shape.WHOLE]
 Year = Annotated[int, BeforeValidator(_to_year), Shape.WHOLE]
@@ -178,6 +183,11 @@ def _known_zone(name: str) -> str:
 
 
 Zone = Annotated[Text, AfterValidator(_known_zone)]
+
+
+class Row(Frozen):
+    name: Text
+    """Unique within the table."""
 
 
 class Series(Frozen):

@@ -44,9 +44,18 @@ _COLUMNS = {
         "GPUs": "gpus",
         "peak kW": "peak_kw",
         "price $": "price",
+        "GB a\nGPU": "memory_gb",
         "H100s\nper GPU": "units_per_gpu",
         "rental\n$/GPU-hour": "rental_contract_per_gpu_hour",
     },
+    "models": {
+        "billion\nparameters": "billion_parameters",
+        "active": "billion_active_parameters",
+        "layers": "layers",
+        "hidden": "hidden",
+        "experts": "experts",
+    },
+    "workloads": {"input\ntokens": "input_tokens", "output\ntokens": "output_tokens", "passes": "passes"},
     "contracts": {
         "kind": "kind",
         "$/MWh": "price_per_mwh",

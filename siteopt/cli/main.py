@@ -5,11 +5,11 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from siteopt.cli.exits import exit_status
+from siteopt.cli.exits import BAD_INPUT, OK, exit_status
 from siteopt.defaults import GAP, TIME_LIMIT_SECONDS
 
 _imported_at = time.monotonic()
@@ -130,11 +130,51 @@ def audit(
         raise typer.Exit(audit_plan(case, plan, overrides or [], as_json))
 
 
+def _job_option(text: str) -> Any:
+    return typer.Option(metavar="VALUE", help=text, show_default=False)
+
+
+@app.command()
+def size(
+    case: Annotated[
+        Path | None, typer.Argument(metavar="[CASE]", help="A case with training or inference workloads.")
+    ] = None,
+    workload: Annotated[str | None, typer.Option(metavar="NAME", help="Only this workload of the case.")] = None,
+    year: Annotated[int | None, typer.Option(help="[default: the first with demand]")] = None,
+    model: Annotated[
+        str | None, _job_option("Without a case: a catalog model, a config.json, or a size like 70B.")
+    ] = None,
+    precision: Annotated[str | None, _job_option("The fewest bits accepted: fp32, bf16, fp8, int8, fp4.")] = None,
+    tokens: Annotated[str | None, _job_option("Training: tokens in the run.")] = None,
+    deadline_days: Annotated[str | None, _job_option("Training: how long it may take.")] = None,
+    context_tokens: Annotated[str | None, _job_option("Training: sequence length. [default: 8192]")] = None,
+    demand: Annotated[str | None, _job_option("Inference: output tokens a second. [default: 1e6]")] = None,
+    input_tokens: Annotated[str | None, _job_option("Inference: prompt length. [default: 1000]")] = None,
+    output_tokens: Annotated[str | None, _job_option("Inference: answer length. [default: 1000]")] = None,
+    tokens_per_s_per_user: Annotated[str | None, _job_option("Inference: the least speed for each user.")] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Work out, for each system, the GPUs, megawatts and cost of training or serving a language model."""
+    with exit_status(as_json):
+        from siteopt.cli.size import size_workloads
+
+        job = {
+            "model": model, "precision": precision, "tokens": tokens, "deadline_days": deadline_days,
+            "context_tokens": context_tokens, "demand": demand, "input_tokens": input_tokens,
+            "output_tokens": output_tokens, "tokens_per_s_per_user": tokens_per_s_per_user,
+        }  # fmt: skip
+        errors = size_workloads(case, job, workload, year, overrides or [], as_json)
+    for error in errors:
+        print(f"error: {error}", file=sys.stderr)
+    raise typer.Exit(BAD_INPUT if errors else OK)
+
+
 @app.command()
 def catalog(
     names: Annotated[list[str] | None, typer.Argument(metavar="[TABLE] [ENTRY]")] = None, as_json: AsJson = False
 ) -> None:
-    """Show the systems, halls, sites, markets and offers that `from:` can take, with their sources."""
+    """Show the systems, halls, sites, markets, models and offers that `from:` can take, with their sources."""
     with exit_status(as_json):
         from siteopt.cli.catalog import show_catalog
 

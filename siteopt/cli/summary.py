@@ -75,6 +75,9 @@ def print_figures(screen: Console, plan: Figures, case: Case) -> None:
         caveats.append(counted(modelled, "modelled hourly shape"))
     if caveats:
         screen.print(f"The case rests on {' and '.join(caveats)}; see `siteopt catalog`.")
+    modelled_work = {workload.name: workload.per_gpu or {} for workload in case.workloads if workload.kind != "units"}
+    if any(row.workload in modelled_work and row.system not in modelled_work[row.workload] for row in plan.service):
+        screen.print("GPU counts rest on estimated throughput; see `siteopt size`.")
 
 
 def _headlines(plan: Figures, case: Case) -> list[list[str]]:

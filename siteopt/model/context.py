@@ -10,14 +10,13 @@ from typing import Any
 
 import pyomo.core as pyo
 
-from siteopt.case.consistency import positions_of
-from siteopt.case.schema import Design, Site
+from siteopt.case.schema import Site
 from siteopt.case.values import all_values, in_year
 from siteopt.engineering.hours import HOURS_PER_YEAR, Floats
 from siteopt.model.useful_size import most_useful_mw
 from siteopt.problem.loads import LoadShape
 from siteopt.problem.periods import Period
-from siteopt.problem.problem import Problem, Rack
+from siteopt.problem.problem import Problem, Rack, hall_cost
 
 Expression = Any
 Key = tuple[Any, ...]
@@ -108,16 +107,12 @@ def total(terms: Iterable[Expression]) -> Expression:
     return pyo.quicksum(terms)
 
 
-def hall_cost(site: Site, design: Design) -> float:
-    return site.hall_cost_index * (design.cost_per_mw * design.hall_mw + design.cost_per_rack * positions_of(design))
-
-
 def money_unit(problem: Problem) -> float:
     """A power of ten that makes the case's large payments some hundreds, since HiGHS's tolerances are absolute."""
     case, sites = problem.case, problem.case.sites
     prices = [abs(problem.markets[s.market].hours.price_per_mwh).mean() + abs(s.delivery_per_mwh) for s in sites]
     sizes_mw = [design.hall_mw for design in case.designs] + [mw for site in sites for mw in all_values(site.load_mw)]
-    demands = {workload.name: max(all_values(workload.demand), default=1.0) for workload in case.workloads}
+    work = [(problem.workloads[name], each) for (name, _), each in problem.work.items() if each.most]
     kinds_of_payment = [
         [site.open_cost for site in sites],
         [site.fixed_cost_per_year for site in sites],
@@ -125,8 +120,8 @@ def money_unit(problem: Problem) -> float:
         [10 * rack.price for rack in problem.racks.values()],
         [float(price) * HOURS_PER_YEAR * max(sizes_mw, default=0.0) for price in prices],
         [problem.listed_payment_per_mw(contract) for contract in case.contracts],
-        [abs(cost) * demands[w.name] for w in case.workloads for cost in (w.cost_per_unit_year or {}).values()],
-        [rate * demands[w.name] for w in case.workloads for rate in all_values(w.revenue_per_unit_year)],
+        [abs(cost) * (each.least or 1) for w, each in work for cost in (w.cost_per_unit_year or {}).values()],
+        [each.revenue_per_unit * (each.least or 1) for _, each in work],
     ]
     # Medians, because people rule an option out by giving it an enormous price.
     typical = max(1.0, *(median_low(payments) for payments in kinds_of_payment if payments))

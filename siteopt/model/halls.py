@@ -4,7 +4,8 @@ import math
 
 from siteopt.case.consistency import positions_of
 from siteopt.case.schema import Design, Site
-from siteopt.model.context import Context, Key, hall_cost
+from siteopt.model.context import Context, Key
+from siteopt.problem.problem import hall_cost
 
 
 def add_halls(model: Context) -> None:

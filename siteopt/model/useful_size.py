@@ -1,8 +1,8 @@
 """How large a site could usefully grow. It tames a `grid_mw` of 1e9, written to mean "no limit"."""
 
 import math
+from collections import defaultdict
 
-from siteopt.case.consistency import units_per_gpu
 from siteopt.case.values import all_values
 from siteopt.problem.problem import Problem, Rack
 
@@ -25,12 +25,12 @@ def most_useful_mw(problem: Problem) -> float:
 
 
 def _busy_racks(problem: Problem, rack: Rack) -> float:
-    """The most of these racks that all the work of any one period could fill."""
-    rates = [(workload, units_per_gpu(workload, rack.system)) for workload in problem.workloads.values()]
-    gpus = (
-        sum(problem.units_range(w, period.year)[1] / rate for w, rate in rates if rate) for period in problem.periods
-    )
-    return max(gpus) / rack.gpus
+    """The most of these racks that all the work of any one period could fill at one site."""
+    gpus: defaultdict[int, float] = defaultdict(float)
+    for (_, year), work in problem.work.items():
+        if rate := work.rates.get(rack.system.name):
+            gpus[year] += work.most / rate
+    return max(gpus.values(), default=0.0) / rack.gpus
 
 
 def _idle_racks_could_pay(problem: Problem) -> bool:

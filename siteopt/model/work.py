@@ -3,58 +3,78 @@
 import math
 from collections import defaultdict
 
-from siteopt.case.consistency import units_per_gpu
-from siteopt.case.schema import Workload
-from siteopt.case.values import in_year
 from siteopt.model.context import Context, Expression, Key, total
-from siteopt.problem.periods import Period
+from siteopt.problem.work import Work
 
 
 def add_work(model: Context) -> None:
-    problem, is_open = model.problem, model.block.is_open
+    problem = model.problem
     pools, most_gpus = _gpu_pools(model)
+    work = {(name, p.index): problem.work[name, p.year] for name in problem.workloads for p in problem.periods}
     bounds: dict[Key, tuple[float, float]] = {}
-    for workload in problem.workloads.values():
-        for period in problem.periods:
-            bounds |= _options(model, workload, period, most_gpus)
+    for (w, p), each in work.items():
+        bounds |= _options(model, w, p, each, most_gpus) if each.most else {}
     service = model.variables("service", bounds)
-    clusters = {key: (0, 1) for key in bounds if problem.workloads[key[0]].single_cluster}
-    chosen = model.variables("cluster_chosen", clusters, whole=True)
+    model.variables(
+        "standby", {key: size for key, size in bounds.items() if problem.workloads[key[0]].survive_site_loss}
+    )
 
-    by_pool, by_demand, by_site = defaultdict(list), defaultdict(list), defaultdict(list)
+    by_pool, by_demand = defaultdict(list), defaultdict(list)
     for key in bounds:
         w, s, g, p = key
-        workload, period, units = problem.workloads[w], problem.periods[p], model.service_units[w, p]
-        by_pool[s, g, p].append(units / units_per_gpu(workload, problem.systems[g]) * service[key])
+        units = model.service_units[w, p]
+        by_pool[s, g, p].append(units / work[w, p].rates[g] * _held(model, key))
         by_demand[w, p].append(key)
-        by_site[w, s, p].append(key)
-        unit_years = units * period.length_years
-        model.opex[p].append(model.money((workload.cost_per_unit_year or {}).get(s, 0.0) * unit_years) * service[key])
-        model.revenue[p].append(
-            model.money(in_year(workload.revenue_per_unit_year, period.year) * unit_years) * service[key]
-        )
-        model.compute.append(workload.weight * unit_years * service[key])
+        unit_years = units * problem.periods[p].length_years
+        cost = (problem.workloads[w].cost_per_unit_year or {}).get(s, 0.0)
+        model.opex[p].append(model.money(cost * unit_years) * service[key])
+        model.revenue[p].append(model.money(work[w, p].revenue_per_unit * unit_years) * service[key])
+        model.compute.append(work[w, p].weight * unit_years * service[key])
 
     model.rules("gpus_in_service", {key: total(gpus) <= total(pools[key]) for key, gpus in by_pool.items()})
     demand: dict[Key, Expression] = {}
     for (w, p), units in model.service_units.items():
-        least, most = (limit / units for limit in problem.units_range(problem.workloads[w], problem.periods[p].year))
+        least, most = work[w, p].least / units, work[w, p].most / units
         served = total(service[key] for key in by_demand[w, p])
         demand[w, p] = (least, served, most if most < math.inf else None) if by_demand[w, p] else least == 0
     model.rules("demand", demand)
+    _add_placement(model, work, {key: keys for key, keys in by_demand.items() if keys})
 
-    # Implied by the megawatt rows for whole openings, but it stops the relaxation from opening a sliver of a site.
+
+def _held(model: Context, key: Key) -> Expression:
+    """Capacity kept for a workload, busy or standing by."""
+    served = model.block.service[key]
+    return served + model.block.standby[key] if key in model.block.standby else served
+
+
+def _add_placement(
+    model: Context, work: dict[tuple[str, int], Work], options: dict[tuple[str, int], list[Key]]
+) -> None:
+    """Single clusters, open sites, and the loss of any one site."""
+    service, standby, is_open = model.block.service, model.block.standby, model.block.is_open
+    clusters = {when: keys for when, keys in options.items() if work[when].single_cluster}
+    chosen = model.variables("cluster_chosen", {key: (0, 1) for keys in clusters.values() for key in keys}, whole=True)
+    model.rules("cluster_size", {key: service[key] <= service[key].ub * chosen[key] for key in chosen})
+    model.rules("single_cluster", {when: total(chosen[key] for key in keys) <= 1 for when, keys in clusters.items()})
     needs_site: dict[Key, Expression] = {}
-    for (w, s, p), keys in by_site.items():
-        most = problem.units_range(problem.workloads[w], problem.periods[p].year)[1] / model.service_units[w, p]
-        if problem.workloads[w].single_cluster:
-            needs_site[w, s, p] = total(chosen[key] for key in keys) <= is_open[s, p]
-        elif most <= max(bounds[key][1] for key in keys):
-            needs_site[w, s, p] = total(service[key] for key in keys) <= most * is_open[s, p]
+    survives: dict[Key, Expression] = {}
+    for (w, p), keys in options.items():
+        most, by_site = work[w, p].most / model.service_units[w, p], defaultdict(list)
+        for key in keys:
+            by_site[key[1]].append(key)
+        for s, here in by_site.items():
+            held = total(_held(model, key) for key in here)
+            # Implied by the megawatt rows for whole openings, but it stops the relaxation from opening a sliver.
+            if (w, p) in clusters:
+                needs_site[w, s, p] = total(chosen[key] for key in here) <= is_open[s, p]
+            elif most <= max(service[key].ub for key in here):
+                needs_site[w, s, p] = held <= most * is_open[s, p]
+            if keys[0] in standby:
+                survives[w, s, p] = total(service[key] for key in here) <= total(
+                    standby[key] for key in keys if key[1] != s
+                )
     model.rules("service_needs_site", needs_site)
-    model.rules("cluster_size", {key: service[key] <= bounds[key][1] * chosen[key] for key in clusters})
-    one_cluster = {key: keys for key, keys in by_demand.items() if keys and keys[0] in clusters}
-    model.rules("single_cluster", {key: total(chosen[k] for k in keys) <= 1 for key, keys in one_cluster.items()})
+    model.rules("survive_site_loss", survives)
 
 
 def _gpu_pools(model: Context) -> tuple[dict[Key, list[Expression]], dict[Key, float]]:
@@ -71,21 +91,14 @@ def _gpu_pools(model: Context) -> tuple[dict[Key, list[Expression]], dict[Key, f
     return pools, most_gpus
 
 
-def _options(
-    model: Context, workload: Workload, period: Period, most_gpus: dict[Key, float]
-) -> dict[Key, tuple[float, float]]:
+def _options(model: Context, w: str, p: int, work: Work, most_gpus: dict[Key, float]) -> dict[Key, tuple[float, float]]:
     """The sites and systems that could serve a workload, with the most that each could take."""
-    problem, p = model.problem, period.index
-    least, most = problem.units_range(workload, period.year)
-    if not most:
-        return {}
     capacities = {
-        (s, g): min(most, units)
-        for s in workload.sites or problem.sites
-        for g, system in problem.systems.items()
-        if (units := units_per_gpu(workload, system) * most_gpus.get((s, g, p), 0.0))
-        and not (workload.single_cluster and units < least * (1 - 1e-9))
+        (s, g): min(work.most, units)
+        for s in work.sites
+        for g, rate in work.rates.items()
+        if (units := rate * most_gpus.get((s, g, p), 0.0))
+        and not (work.single_cluster and units < work.least * (1 - 1e-9))
     }
-    best_rate = max((units_per_gpu(workload, system) for system in problem.systems.values()), default=0.0)
-    units = model.service_units[workload.name, p] = least or min(most, 1000 * best_rate or 1.0)
-    return {(workload.name, s, g, p): (0, capacity / units) for (s, g), capacity in capacities.items()}
+    units = model.service_units[w, p] = work.least or min(work.most, 1000 * max(work.rates.values(), default=1.0))
+    return {(w, s, g, p): (0, capacity / units) for (s, g), capacity in capacities.items()}

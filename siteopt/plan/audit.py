@@ -29,7 +29,7 @@ def audit_decisions(problem: Problem, decisions: Decisions) -> Audit:
     npv_cost, npv_revenue = ledger.present_value("capex", "opex", "credit"), 0.0 - ledger.present_value("revenue")
     years = [_year_row(ledger, year) for year in power]
     _check_money(books, years, npv_cost)
-    compute = math.fsum(problem.workloads[row.workload].weight * row.units for row in service)
+    compute = math.fsum(problem.work[row.workload, row.year].weight * row.units for row in service)
     value = {"min_cost": npv_cost, "max_profit": npv_revenue - npv_cost, "max_compute": compute}[case.objective]
     gpu_hours = sum(problem.timeline.discount(row.year) * row.gpus * HOURS_PER_YEAR for row in years)
     energy_mwh = sum(problem.timeline.discount(row.year) * row.energy_mwh for row in years)

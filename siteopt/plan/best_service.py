@@ -6,8 +6,6 @@ from typing import Any
 
 import highspy
 
-from siteopt.case.consistency import units_per_gpu
-from siteopt.case.values import in_year
 from siteopt.plan.decisions import Assignment
 from siteopt.plan.work import GpuPools
 from siteopt.problem.problem import Problem
@@ -15,55 +13,78 @@ from siteopt.problem.problem import Problem
 
 def best_service(problem: Problem, pools: GpuPools, npv_cost_so_far: float) -> list[Assignment]:
     """Meets as much demand as can be met, then keeps to `limits.npv_cost`, then follows the case's objective."""
-    highs = highspy.Highs()
-    highs.silent()
-    highs.setOptionValue("mip_rel_gap", 1e-9)
-    highs.setOptionValue("mip_abs_gap", 0.0)
-    # Each variable is the share of one pool of GPUs that a workload takes.
-    shares: dict[tuple[str, str, str, int], Any] = {}
-    by_pool = defaultdict(list)
-    shortfall, cost, revenue, compute = (highs.expr() for _ in range(4))
-    for workload in problem.workloads.values():
-        for period in problem.periods:
-            least, most = problem.units_range(workload, period.year)
-            served, clusters = highs.expr(), highs.expr()
-            for (site, system, year), gpus in pools.items():
-                units = gpus * units_per_gpu(workload, problem.systems[system])
-                if year != period.year or not units or not most or site not in (workload.sites or [site]):
-                    continue
-                share = shares[workload.name, site, system, year] = highs.addVariable(0, min(1, most / units))
-                by_pool[site, system, year].append(share)
-                served += units / (least or 1) * share
-                cost += period.discount * (workload.cost_per_unit_year or {}).get(site, 0.0) * units * share
-                revenue += period.discount * in_year(workload.revenue_per_unit_year, year) * units * share
-                compute += workload.weight * units * share
-                if workload.single_cluster:
-                    chosen = highs.addBinary()
-                    highs.addConstr(share <= min(1, most / units) * chosen)
-                    clusters += chosen
-            missing = highs.addVariable(0, 1 if least else 0)
-            shortfall += missing
-            highs.addConstr((1 if least else 0) <= served + missing <= most / (least or 1))
-            if clusters.idxs:
-                highs.addConstr(clusters <= 1)
-    if not shares:
+    program = _Program(problem, pools)
+    for name, year in problem.work:
+        program.add_work(name, year)
+    if not program.options:
         return []
-    for taken in by_pool.values():
+    highs, cost = program.highs, program.cost
+    for taken in program.by_pool.values():
         highs.addConstr(highs.qsum(taken) <= 1)
-    goals = [shortfall]
+    goals = [program.shortfall]
     if (cap := problem.case.limits.npv_cost) is not None:
         unit, excess = max([1.0, *map(abs, cost.vals)]), highs.addVariable(0, math.inf)
         highs.addConstr(_trimmed(cost * (1 / unit)) - excess <= (cap - npv_cost_so_far) / unit)
         goals.append(highs.expr(excess))
-    goals += {"min_cost": [cost], "max_profit": [cost - revenue], "max_compute": [-compute, cost]}[
-        problem.case.objective
-    ]
-    values = _minimize_in_turn(highs, goals)
-    return [
-        Assignment(workload=workload, site=site, system=system, year=year, gpus=share * pools[site, system, year])
-        for (workload, site, system, year), variable in shares.items()
-        if (share := values[variable.index]) > 1e-9 * highs.getCol(variable.index)[3]
-    ]
+    by_objective = {"min_cost": [cost], "max_profit": [cost - program.revenue], "max_compute": [-program.compute, cost]}
+    values = _minimize_in_turn(highs, [*goals, *by_objective[problem.case.objective], program.standing_by])
+    assignments = []
+    for (workload, site, system, year), (served, standby, units) in program.options.items():
+        share, spare = (value if (value := values[variable.index]) > 1e-9 else 0.0 for variable in (served, standby))
+        gpus = (share + spare) * units / problem.work[workload, year].rates[system]
+        assignments.append(
+            Assignment(workload=workload, site=site, system=system, year=year, gpus=gpus, units=share * units)
+        )
+    return assignments
+
+
+class _Program:
+    """Each variable is a share of the most that one pool of GPUs could serve of one workload."""
+
+    def __init__(self, problem: Problem, pools: GpuPools) -> None:
+        self.problem, self.pools, self.highs = problem, pools, highspy.Highs()
+        self.highs.silent()
+        self.highs.setOptionValue("mip_rel_gap", 1e-9)
+        self.highs.setOptionValue("mip_abs_gap", 0.0)
+        self.options: dict[tuple[str, str, str, int], tuple[Any, Any, float]] = {}
+        self.by_pool: defaultdict[tuple[str, str, int], list[Any]] = defaultdict(list)
+        self.shortfall, self.cost, self.revenue, self.compute, self.standing_by = (self.highs.expr() for _ in range(5))
+
+    def add_work(self, name: str, year: int) -> None:
+        highs, workload, work = self.highs, self.problem.workloads[name], self.problem.work[name, year]
+        capacities = {
+            (site, system): gpus * work.rates[system]
+            for (site, system, when), gpus in self.pools.items()
+            if when == year and gpus and work.most and site in work.sites and system in work.rates
+        }
+        scale, discount = (
+            work.least or min(work.most, max(capacities.values(), default=1.0)) or 1.0,
+            self.problem.timeline.discount(year),
+        )
+        served: defaultdict[str, Any] = defaultdict(highs.expr)
+        spare: defaultdict[str, Any] = defaultdict(highs.expr)
+        clusters = highs.expr()
+        for (site, system), capacity in capacities.items():
+            units = min(capacity, work.most)
+            share, standby = highs.addVariable(0, 1), highs.addVariable(0, int(workload.survive_site_loss))
+            self.options[name, site, system, year] = share, standby, units
+            self.by_pool[site, system, year].append(_trimmed(units / capacity * (share + standby)))
+            served[site] += units / scale * share
+            spare[site] += units / scale * standby
+            self.cost += discount * (workload.cost_per_unit_year or {}).get(site, 0.0) * units * share
+            self.revenue += discount * work.revenue_per_unit * units * share
+            self.compute += work.weight * units * share
+            self.standing_by += int(workload.survive_site_loss) * units / scale * standby
+            if work.single_cluster:
+                clusters += (chosen := highs.addBinary())
+                highs.addConstr(share <= chosen)
+        self.shortfall += (missing := highs.addVariable(0, work.least / scale))
+        highs.addConstr(work.least / scale <= _trimmed(highs.qsum(served.values()) + missing) <= work.most / scale)
+        highs.addConstr(clusters <= 1)
+        for lost in served if workload.survive_site_loss else ():
+            # Serving the demand comes first, so that a plan which cannot survive is blamed for that alone.
+            self.shortfall += 0.01 * (exposed := highs.addVariable(0, math.inf))
+            highs.addConstr(_trimmed(served[lost] - exposed - highs.qsum(spare[s] for s in spare if s != lost)) <= 0)
 
 
 def _trimmed(expression: Any) -> Any:

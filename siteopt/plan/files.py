@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import tempfile
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +14,8 @@ from pydantic import ValidationError
 from siteopt.atomic import write_files
 from siteopt.case.case import Case, origin_of
 from siteopt.case.files import limits
-from siteopt.case.files.content import read_text, shown
+from siteopt.case.files.content import shown
+from siteopt.case.files.json_file import read_json
 from siteopt.case.snapshot import SNAPSHOT_FILES, snapshot_files
 from siteopt.findings import Finding, InputError, Place, refuse
 from siteopt.plan.schema import PLAN_FORMAT, TABLE_COLUMNS, Plan
@@ -113,26 +113,7 @@ def plan_file(path: Path) -> Path:
 
 
 def read_plan_data(path: Path) -> dict[str, Any]:
-    place = Place(shown(path))
-
-    def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(record := dict(pairs)) < len(pairs):
-            twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
-            raise refuse(place, f"the key '{twice}' is given twice in one object", "Keep one of them.")
-        return record
-
-    text = read_text(path, limits.PLAN_BYTES, Place())
-    try:
-        data = json.loads(text, object_pairs_hook=unique_keys)
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        problem, line = (
-            getattr(error, "msg", "it is nested too deep, or holds a huge number"),
-            getattr(error, "lineno", None),
-        )
-        remedy = "Check the commas and quotes there: JSON has no comments, and no comma before a closing bracket."
-        raise refuse(Place(shown(path), line), f"this is not valid JSON: {problem}", remedy) from None
+    data, place = read_json(path, limits.PLAN_BYTES, Place()), Place(shown(path))
     if not isinstance(data, dict):
         raise refuse(place, "this is not a plan", "Give the plan.json that `siteopt solve` wrote, or one like it.")
     if data.get("format", PLAN_FORMAT) not in (PLAN_FORMAT, str(PLAN_FORMAT)):

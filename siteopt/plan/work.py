@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from siteopt.case.consistency import units_per_gpu
-from siteopt.case.values import in_year
 from siteopt.plan.decisions import Assignment
 from siteopt.plan.estate import Books, Fleet
 from siteopt.plan.schema import ServiceRow
@@ -25,7 +23,10 @@ def audit_work(books: Books, service: Sequence[Assignment], pools: GpuPools) -> 
     rows = [row for given in service if (given.gpus or given.units) and (row := _serve(books, given))]
     assigned: GpuPools = defaultdict(float)
     served: defaultdict[tuple[str, int], dict[tuple[str, str], float]] = defaultdict(lambda: defaultdict(float))
+    capacity: defaultdict[tuple[str, int], dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for row in rows:
+        rate = books.problem.work[row.workload, row.year].rates.get(row.system, 0.0)
+        capacity[row.workload, row.year][row.site] += row.gpus * rate
         assigned[row.site, row.system, row.year] += row.gpus
         served[row.workload, row.year][row.site, row.system] += row.units
     broken = books.violations
@@ -34,12 +35,16 @@ def audit_work(books: Books, service: Sequence[Assignment], pools: GpuPools) -> 
         broken.at_most("gpus_in_service", f"{system} at {site}", year, "work takes", gpus, in_service, "GPUs")
     for name, workload in books.problem.workloads.items():
         for year in books.problem.case.horizon.years:
-            least, most = books.problem.units_range(workload, year)
+            work = books.problem.work[name, year]
             parts = [units for units in served[name, year].values() if units]
-            broken.at_least("demand", name, year, "it gets", sum(parts), least, "units")
-            broken.at_most("max_demand", name, year, "it gets", sum(parts), most, "units")
-            if workload.single_cluster:
+            broken.at_least("demand", name, year, "it gets", sum(parts), work.least, "units")
+            broken.at_most("max_demand", name, year, "it gets", sum(parts), work.most, "units")
+            if work.single_cluster:
                 broken.at_most("single_cluster", name, year, "it is split over", len(parts), 1, "clusters")
+            if workload.survive_site_loss:
+                held = capacity[name, year].values()
+                left = sum(held) - max(held, default=0.0)
+                broken.at_least("survive_site_loss", name, year, "losing one site leaves", left, sum(parts), "units")
     return rows
 
 
@@ -48,19 +53,20 @@ def _serve(books: Books, given: Assignment) -> ServiceRow | None:
     item = f"{workload.name} on {given.system} at {given.site}"
     if not books.within_horizon(item, "it is served", year):
         return None
-    rate = units_per_gpu(workload, books.problem.systems[given.system])
+    work = books.problem.work[workload.name, year]
+    rate = work.rates.get(given.system, 0.0)
     units = (given.gpus or 0.0) * rate if given.units is None else given.units
     gpus = given.gpus if given.gpus is not None else units / rate if rate else 0.0
     if not rate:
         books.violations.add("per_gpu", item, year, max(gpus, units), "GPUs", "this system cannot serve the workload")
     else:
         books.violations.at_most("per_gpu", item, year, "its GPUs are to serve", units, gpus * rate, "units")
-    if units < gpus * rate * (1 - 1e-4):
+    if units < gpus * rate * (1 - 1e-4) and not workload.survive_site_loss:
         books.notes.append(
             f"{item} in {year}: its GPUs could serve {gpus * rate:,.0f} units, but `units` says {units:,.0f}."
         )
-    if workload.sites is not None and given.site not in workload.sites:
+    if given.site not in work.sites:
         books.violations.add("allowed_sites", item, year, units, "units", "the workload may not use this site")
     books.ledger.pay(year, "service", workload.name, units * (workload.cost_per_unit_year or {}).get(given.site, 0.0))
-    books.ledger.pay(year, "revenue", workload.name, -units * in_year(workload.revenue_per_unit_year, year))
+    books.ledger.pay(year, "revenue", workload.name, -units * work.revenue_per_unit)
     return ServiceRow(workload=workload.name, site=given.site, system=given.system, year=year, gpus=gpus, units=units)

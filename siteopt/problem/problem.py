@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 
 from siteopt.case.case import Case, hourly_values
-from siteopt.case.consistency import rack_size, units_range
-from siteopt.case.schema import Contract, Design, Market, Site, System, Workload
+from siteopt.case.compute_schema import System
+from siteopt.case.consistency import positions_of, rack_size
+from siteopt.case.schema import Contract, Design, Market, Site
 from siteopt.case.values import in_year
 from siteopt.dispatch.hourly_lp import Battery
 from siteopt.dispatch.market import MarketHours
 from siteopt.engineering.hours import Floats
+from siteopt.findings import Findings
 from siteopt.problem.loads import LoadShape, halls_of, known_load
 from siteopt.problem.periods import Timeline
+from siteopt.problem.work import resolve_work
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,8 @@ class PowerMarket:
 
 
 class Problem:
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, findings: Findings | None = None) -> None:
+        """Raises InputError for work that nothing can serve, unless `findings` is there to take it."""
         self.case = case
         self.timeline = Timeline(case.horizon, case.finance.discount_rate)
         self.periods = self.timeline.periods
@@ -64,6 +68,10 @@ class Problem:
         }
         self.known_loads = {site.name: known_load(case, site) for site in case.sites}
         self.halls = halls_of(case)
+        faults = findings or Findings()
+        self.work = resolve_work(case, faults)
+        if findings is None:
+            faults.raise_errors()
         self._forecast_hours: dict[tuple[str, float], MarketHours] = {}
         self._market_bills: dict[tuple[MarketHours, LoadShape], float] = {}
 
@@ -84,11 +92,6 @@ class Problem:
             self._market_bills[key] = float(key[0].price_per_mwh @ shape.values)
         return self._market_bills[key] + site.delivery_per_mwh * shape.mwh
 
-    def units_range(self, workload: Workload, year: int) -> tuple[float, float]:
-        """The least and the most units that a plan may serve."""
-        least, most = units_range(workload, year)
-        return least, least if self.case.objective == "min_cost" else most
-
     def trading_earnings_per_mw(self, contract: Contract, year: int) -> float:
         """What a contract's output, or its battery, earns in a year at market prices."""
         market, hours = self.markets[contract.market], self.hours(contract.market, year)
@@ -101,6 +104,10 @@ class Problem:
         if contract.is_storage:
             return 12_000 * (contract.price_per_kw_month or 0.0)
         return (contract.price_per_mwh or 0.0) * float(self.markets[contract.market].outputs[contract.name].sum())
+
+
+def hall_cost(site: Site, design: Design) -> float:
+    return site.hall_cost_index * (design.cost_per_mw * design.hall_mw + design.cost_per_rack * positions_of(design))
 
 
 def _power_market(case: Case, market: Market) -> PowerMarket:

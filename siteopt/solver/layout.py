@@ -35,7 +35,7 @@ class Layout:
             (block.racks_bought, 0),
             (block.service, 1),
         )
-        for variables, position in (*by_site, (block.cluster_chosen, 1)):
+        for variables, position in (*by_site, (block.standby, 1), (block.cluster_chosen, 1)):
             self.site_of[program.columns(variables.values())] = [site_index[key[position]] for key in variables]
 
     def decisions(self, x: Floats) -> Decisions:
@@ -63,16 +63,13 @@ class Layout:
         tranches = [
             Tranche(contract=name, year=periods[p].year, mw=_tidy(mw)) for (name, p), mw in chosen(block.tranche_mw)
         ]
-        service = [
-            Assignment(
-                workload=name,
-                site=site,
-                system=system,
-                year=periods[p].year,
-                units=_tidy(share * model.service_units[name, p]),
-            )
-            for (name, site, system, p), share in chosen(block.service)
-        ]
+        served, standing_by, service = dict(chosen(block.service)), dict(chosen(block.standby)), []
+        for key in served | standing_by:
+            name, site, system, p = key
+            year, scale = periods[p].year, model.service_units[name, p]
+            units, rate = _tidy(served.get(key, 0.0) * scale), model.problem.work[name, year].rates[system]
+            gpus = (units + standing_by[key] * scale) / rate if key in standing_by else None
+            service.append(Assignment(workload=name, site=site, system=system, year=year, units=units, gpus=gpus))
         return Decisions(
             sites=tuple(Opening(site=site, opened=year) for site, year in opened.items()),
             halls=tuple(sorted(halls, key=lambda row: row.ordered)),

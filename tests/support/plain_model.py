@@ -126,11 +126,12 @@ class PlainModel:
         h, used = self.h, defaultdict(self.h.expr)
         for workload in self.case["workloads"]:
             for year in self.years:
-                served, clusters = h.expr(), h.expr()
+                served, clusters, held = h.expr(), h.expr(), defaultdict(h.expr)
                 for site in workload["sites"]:
                     for system, rate in workload["per_gpu"].items():
-                        gpus = h.addVariable()
-                        used[site, system, year] += gpus
+                        gpus, standby = h.addVariable(), h.addVariable()
+                        used[site, system, year] += gpus + standby
+                        held[site] += rate * (gpus + standby)
                         served += rate * gpus
                         self.opex[year] += workload["cost_per_unit_year"][site] * rate * gpus
                         if workload["single_cluster"]:
@@ -145,6 +146,10 @@ class PlainModel:
                 )
                 h.addConstr(demand <= served <= most)
                 h.addConstr(clusters <= 1)
+                for lost in held if workload.get("survive_site_loss") else ():
+                    left = h.addVariable()
+                    h.addConstr(left <= h.qsum(held[site] for site in held if site != lost))
+                    h.addConstr(left >= served)
                 self.revenue[year] += yearly(workload["revenue_per_unit_year"], year) * served
                 self.compute += workload["weight"] * served
         for key, gpus in used.items():

@@ -95,6 +95,8 @@ def random_case(seed):
         markets[0]["mean_price_per_mwh"] = {year: between(20, 90) for year in years}
         markets[0]["price_per_mwh"] += 15
         limits["water_m3"] = between(1e3, 1e4)
+    if len(workloads[0]["sites"]) > 1 and rng.random() < 0.5:
+        workloads[0] |= {"survive_site_loss": True, "single_cluster": False}
     return {
         "horizon": {"first": years[0], "last": years[-1]},
         "objective": pick("min_cost", "max_profit", "max_compute"),

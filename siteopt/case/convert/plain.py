@@ -14,7 +14,7 @@ from siteopt.case.workbook_case import TOP_SETTINGS
 from siteopt.findings import Place
 
 Repath = Callable[[str, Place], str]
-_PATH_FIELDS = ("extends", "file", "weather")
+_PATH_FIELDS = ("config", "extends", "file", "weather")
 _FLAG = TypeAdapter(bool)
 
 

@@ -1,0 +1,61 @@
+"""A case's models and systems as the shapes and accelerators that sizing takes."""
+
+from dataclasses import fields, replace
+
+from siteopt.case.compute_schema import ACCELERATOR_FIELDS, Model, System
+from siteopt.engineering.llm.accelerator import Accelerator
+from siteopt.engineering.llm.shape import ModelShape, typical_shape
+
+_ATTENTION_FIELDS = ("window_layers", "window_tokens", "sparse_tokens")
+
+
+def accelerator_of(system: System) -> Accelerator | None:
+    """None if the system lacks a figure that sizing needs."""
+    if any(getattr(system, field) is None for field in ACCELERATOR_FIELDS):
+        return None
+    figures = {field.name: getattr(system, field.name) for field in fields(Accelerator)}
+    return Accelerator(**figures | {"scale_up_gpus": system.scale_up_gpus or system.gpus})
+
+
+def shape_of(model: Model) -> ModelShape:
+    if model.parameters is not None:
+        shape = typical_shape(model.parameters, model.active_parameters)
+        return replace(shape, **{field: getattr(model, field) for field in _ATTENTION_FIELDS})
+    figures = {field.name: getattr(model, field.name) for field in fields(ModelShape)}
+    figures["kv_heads"] = model.kv_heads or model.heads
+    figures["head_dim"] = model.head_dim or max(1, figures["hidden"] // figures["heads"])
+    figures["moe_layers"] = (model.layers if model.moe_layers is None else model.moe_layers) if model.experts else 0
+    return ModelShape(**figures)
+
+
+def shape_faults(model: Model) -> list[tuple[str, str]]:
+    """What is wrong with a model's row, each with its remedy."""
+    given = model.model_fields_set - {"name", "config", "parameters", "active_parameters", *_ATTENTION_FIELDS}
+    if model.parameters is not None:
+        if given:
+            return [(f"it has both `parameters` and a shape (`{min(given)}`)", "Keep one of them.")]
+        if not 1e7 <= (model.active_parameters or model.parameters) <= model.parameters:
+            return [
+                (
+                    "its parameters, or active ones, are out of range",
+                    "Count them in full, as in 70e9; active ones are fewer.",
+                )
+            ]
+    elif missing := [field for field in ("layers", "hidden", "heads", "vocab") if getattr(model, field) is None]:
+        return [(f"it has no `{missing[0]}`", "Give it `from`, `config`, `parameters`, or a whole shape.")]
+    shape = shape_of(model)
+    faults = {
+        "it needs `dense_ffn` for its layers without experts": shape.moe_layers < shape.layers and not shape.dense_ffn,
+        "it has more `moe_layers` or `window_layers` than `layers`": max(shape.moe_layers, shape.window_layers)
+        > shape.layers,
+        "it has more `kv_heads` than `heads`": shape.kv_heads > shape.heads,
+        "its experts need `expert_ffn`, and `active_experts` from 1 to `experts`": (
+            shape.experts or shape.active_experts
+        )
+        and not (shape.expert_ffn and 1 <= shape.active_experts <= shape.experts),
+        "its window needs both `window_layers` and `window_tokens`": bool(shape.window_layers)
+        != bool(shape.window_tokens),
+        "its latent attention needs `mla_nope_dim` and `mla_v_dim`": shape.mla_kv_rank
+        and not (shape.mla_nope_dim and shape.mla_v_dim),
+    }
+    return [(message, "Check the row against the model's card.") for message, broken in faults.items() if broken]

@@ -1,0 +1,1 @@
+"""What a GPU delivers on a language model: memory, speed, layouts and failures. See docs/sizing.md."""

@@ -1,0 +1,53 @@
+"""Any accelerator, by the figures on its data sheet."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Precision = Literal["fp32", "bf16", "fp8", "int8", "fp4"]
+BITS: dict[Precision, int] = {"fp32": 32, "bf16": 16, "fp8": 8, "int8": 8, "fp4": 4}
+USABLE_MEMORY = 0.92
+"""The rest goes to the runtime, to communication buffers and to fragmentation."""
+
+
+@dataclass(frozen=True)
+class Accelerator:
+    """All figures are for one GPU. Arithmetic is dense, and 0 where the format is not supported."""
+
+    bf16_tflops: float
+    memory_gb: float
+    memory_tb_per_s: float
+    scale_up_gb_per_s: float
+    scale_up_gpus: int
+    scale_out_gbit_per_s: float
+    fp8_tflops: float = 0.0
+    int8_tops: float = 0.0
+    fp4_tflops: float = 0.0
+    matmul_efficiency: float = 0.75
+
+    def peak_flops(self, precision: Precision) -> float:
+        # Tensor cores multiply 32-bit numbers at half their 16-bit rate.
+        wide = {"fp32": self.bf16_tflops / 2, "bf16": self.bf16_tflops}
+        return 1e12 * (wide | {"fp8": self.fp8_tflops, "int8": self.int8_tops, "fp4": self.fp4_tflops})[precision]
+
+    def matmul_flops(self, precision: Precision, narrow_format_efficiency: float) -> float:
+        """On large matrices. Weights in a format that has no arithmetic here are multiplied in 16 bits."""
+        speed_up = (self.peak_flops(precision) or self.peak_flops("bf16")) / self.peak_flops("bf16")
+        gained = speed_up if speed_up <= 1 else speed_up**narrow_format_efficiency
+        return self.peak_flops("bf16") * self.matmul_efficiency * gained
+
+    def training_precision(self, lowest: Precision) -> Precision:
+        """The narrowest format with arithmetic here that has no fewer bits than `lowest`."""
+        formats: tuple[Precision, ...] = ("fp4", "fp8", "bf16", "fp32")
+        return next(name for name in formats if BITS[name] >= BITS[lowest] and self.peak_flops(name))
+
+    @property
+    def usable_bytes(self) -> float:
+        return USABLE_MEMORY * 1e9 * self.memory_gb
+
+    @property
+    def scale_up_bytes_per_s(self) -> float:
+        return 1e9 * self.scale_up_gb_per_s
+
+    @property
+    def scale_out_bytes_per_s(self) -> float:
+        return 1e9 * self.scale_out_gbit_per_s / 8

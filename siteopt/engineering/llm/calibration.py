@@ -1,0 +1,39 @@
+"""The constants that were fitted to published runs, by `benchmarks/fit_sizing.py`. None is per model or per GPU."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class TrainingConstants:
+    matmul_share: float = 0.789
+    """Of the GPU's best matrix multiply, in a real step."""
+    narrow_format: float = 1.0
+    """A format that is n times faster at its peak is n to this power faster in practice."""
+    attention_share: float = 0.552
+    """Attention's speed, as a share of the best 16-bit matrix multiply."""
+    memory_passes: float = 8.1
+    """How often each kept activation crosses memory outside matrix multiplies."""
+    routing_kb: float = 1370.0
+    """The time that it takes to sort one token to one expert and back, as memory traffic."""
+    exposed_traffic: float = 0.281
+    """The share of network time that computation does not hide."""
+    straggling: float = 0.0116
+    """The slowdown for each doubling of the GPUs that wait for each other."""
+
+
+@dataclass(frozen=True)
+class InferenceConstants:
+    matmul_share: float = 0.721
+    narrow_format: float = 0.802
+    attention_share: float = 0.968
+    bandwidth_share: float = 0.986
+    """Of the data sheet's memory bandwidth."""
+    expert_share: float = 0.19
+    """The speed of the experts' small multiplies, routing included, against large ones."""
+    layer_microseconds: float = 70.5
+    """The fixed time of one layer in one decoding step. A layer of experts takes half as long again."""
+    token_microseconds: float = 9.72
+    """Scheduling and sampling for one token."""
+
+
+TRAINING, INFERENCE = TrainingConstants(), InferenceConstants()

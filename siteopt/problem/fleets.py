@@ -1,0 +1,99 @@
+"""A workload's fleet on each system, with an estimate of its cost that needs no solve."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from siteopt.case.compute_schema import System, Workload
+from siteopt.case.consistency import positions_of
+from siteopt.case.schema import Site
+from siteopt.engineering.discounting import annuity
+from siteopt.engineering.hours import HOURS_PER_YEAR
+from siteopt.engineering.racks import floor
+from siteopt.problem.problem import Problem, Rack, hall_cost
+from siteopt.problem.work import model_shape
+
+
+@dataclass(frozen=True)
+class Home:
+    """The cheapest place for a system's racks."""
+
+    cost_per_gpu_hour: float
+    site: Site
+    rack: Rack
+
+
+def fleet_table(problem: Problem, workload: Workload, year: int) -> dict[str, Any]:
+    """As `siteopt size --json` prints it."""
+    shape, work = model_shape(problem.case, workload), problem.work[workload.name, year]
+    return {
+        "workload": workload.name,
+        "kind": workload.kind,
+        "year": year,
+        "model": workload.model,
+        "parameters": shape.parameters,
+        "active_parameters": shape.active_parameters,
+        "demand": work.least,
+        "demand_in": "runs" if workload.kind == "training" else workload.demand_in,
+        "sites": list(work.sites),
+        "systems": [_fleet(problem, workload, problem.systems[name], year) for name in work.sizings],
+    }
+
+
+def _fleet(problem: Problem, workload: Workload, system: System, year: int) -> dict[str, Any]:
+    work = problem.work[workload.name, year]
+    sizing, home = work.sizings[system.name], _cheapest_home(problem, system, work.sites, year)
+    cluster, rate, in_items = sizing.cluster, sizing.units_per_gpu, workload.demand_in == "items"
+    gpus = cluster.gpus if cluster else math.ceil(work.least / rate - 1e-9) if rate and work.least else None
+    racks = math.ceil(gpus / home.rack.gpus) if gpus and home else None
+    per_unit_second = home.cost_per_gpu_hour / 3600 / rate if home and rate and not cluster else None
+    return {
+        "system": system.name,
+        "fits": bool(rate),
+        "reason": sizing.reason or None,
+        "nearest": sizing.nearest or None,
+        "basis": "measured" if sizing.measured else "estimate",
+        "precision": sizing.precision,
+        "layout": sizing.layout,
+        "memory_gb": sizing.memory_gb,
+        "time_shares": sizing.time_shares,
+        "binds": sizing.binds,
+        "items_per_s_per_gpu" if in_items else "tokens_per_s_per_gpu": sizing.rate_per_gpu,
+        "seconds_per_request": sizing.seconds_per_request,
+        "goodput": cluster and cluster.goodput,
+        "days": cluster and cluster.days,
+        "gpus": gpus,
+        "racks": racks,
+        "site": home and home.site.name,
+        "design": home and home.rack.design.name,
+        "facility_mw": racks * home.rack.it_mw * problem.halls[home.site.name, home.rack.design.name].draw.peak
+        if racks and home
+        else None,
+        "cost_per_gpu_hour": home and home.cost_per_gpu_hour,
+        "cost_per_run": home.cost_per_gpu_hour * cluster.gpus * cluster.days * 24 if home and cluster else None,
+        "cost_per_item" if in_items else "cost_per_million_tokens": per_unit_second
+        and per_unit_second * (1 if in_items else 1e6),
+    }
+
+
+def _cheapest_home(problem: Problem, system: System, sites: tuple[str, ...], year: int) -> Home | None:
+    homes = [
+        Home(_yearly_cost(problem, site, rack, year) / (rack.gpus * HOURS_PER_YEAR), site, rack)
+        for site in map(problem.sites.__getitem__, sites)
+        for rack in problem.racks.values()
+        if rack.system is system and (site.waterside or not rack.design.needs_water_body)
+    ]
+    return min(homes, key=lambda home: home.cost_per_gpu_hour, default=None)
+
+
+def _yearly_cost(problem: Problem, site: Site, rack: Rack, year: int) -> float:
+    """Of one rack in a full hall, charged as a plan would be. The site's own costs and contracts are left out."""
+    design, hall, rate = rack.design, problem.halls[site.name, rack.design.name], problem.timeline.discount_rate
+    racks_per_hall = max(1, min(positions_of(design), floor(design.hall_mw / rack.it_mw)))
+    building = hall_cost(site, design) * (1 + rate) ** hall.lead_years / annuity(rate, design.life_years)
+    building += design.upkeep_per_mw_year * design.hall_mw
+    mean_mw = rack.it_mw * rack.system.load_factor
+    power = mean_mw * hall.draw.scale * problem.energy_bill_per_mw(site, hall.draw.shape, year)
+    power += 12_000 * site.demand_charge_per_kw_month * rack.it_mw * hall.draw.peak
+    water = mean_mw * HOURS_PER_YEAR * hall.water_m3_per_mwh * site.water_price_per_m3
+    return rack.price / annuity(rate, rack.system.life_years) + building / racks_per_hall + power + water

@@ -1,0 +1,132 @@
+"""Each workload in each year: how much is wanted, where it may run, and what a GPU of each system serves."""
+
+from dataclasses import dataclass, field
+from functools import cache
+
+from siteopt.case import catalog
+from siteopt.case.case import Case, place_in
+from siteopt.case.compute_schema import System, Workload
+from siteopt.case.consistency import rack_size
+from siteopt.case.demand import efficiency, revenue_per_unit_year, units_range
+from siteopt.case.language_models import accelerator_of, shape_of
+from siteopt.engineering.latency import distances_km, round_trip_ms
+from siteopt.engineering.llm.accelerator import Accelerator
+from siteopt.engineering.llm.shape import ModelShape
+from siteopt.findings import Findings, refuse
+from siteopt.problem.sizing import Sizing, size_on, size_with
+from siteopt.wording import number
+
+
+@dataclass(frozen=True)
+class Work:
+    least: float
+    most: float
+    """The units that a plan may serve lie between these two."""
+    rates: dict[str, float]
+    """Units that one GPU serves, for each system that can."""
+    weight: float
+    revenue_per_unit: float
+    sites: tuple[str, ...]
+    single_cluster: bool
+    sizings: dict[str, Sizing] = field(default_factory=dict)
+
+
+def resolve_work(case: Case, findings: Findings) -> dict[tuple[str, int], Work]:
+    """By workload and year. A job that nothing can run is an error in `findings`, and still has its sizings."""
+    work = {}
+    for workload in case.workloads:
+        sites: tuple[str, ...] = ()
+        with findings.collect():
+            sites = _allowed_sites(case, workload)
+        for year in case.horizon.years:
+            work[workload.name, year] = _work_in(case, workload, year, sites)
+        with findings.collect():
+            _refuse_what_cannot_run(case, workload, {year: work[workload.name, year] for year in case.horizon.years})
+    return work
+
+
+def model_shape(case: Case, workload: Workload) -> ModelShape:
+    return shape_of(next(model for model in case.models if model.name == workload.model))
+
+
+def _work_in(case: Case, workload: Workload, year: int, sites: tuple[str, ...]) -> Work:
+    first_year, weight, sizings = case.horizon.first, workload.weight, {}
+    least, most = units_range(workload, year, first_year)
+    if workload.kind == "units":
+        given = (
+            {system.name: system.units_per_gpu for system in case.systems}
+            if workload.per_gpu is None
+            else workload.per_gpu
+        )
+        rates = {name: rate * efficiency(workload, year, first_year) for name, rate in given.items() if rate}
+    else:
+        shape = model_shape(case, workload)
+        sizings = {system.name: size_on(workload, shape, system, year, first_year) for system in case.systems if most}
+        rates = {name: sizing.units_per_gpu for name, sizing in sizings.items() if sizing.units_per_gpu}
+        if case.objective == "max_compute" and rates:
+            weight *= _h100s_per_unit(case, workload, year, rates)
+    single_cluster = workload.single_cluster or workload.kind == "training"
+    most = least if case.objective == "min_cost" else most
+    return Work(least, most, rates, weight, revenue_per_unit_year(workload, year), sites, single_cluster, sizings)
+
+
+@cache
+def _h100() -> Accelerator | None:
+    figures = {name: figure.value for name, figure in catalog.entries("systems")["h100"].fields.items()}
+    return accelerator_of(System.model_validate({"name": "h100", **figures}))
+
+
+def _h100s_per_unit(case: Case, workload: Workload, year: int, rates: dict[str, float]) -> float:
+    """The H100s that one unit would take. Where H100s cannot do it, the fewest that other systems are equivalent to."""
+    own = [rates[system.name] for system in case.systems if system.name in rates and accelerator_of(system) == _h100()]
+    rate = (
+        own[0]
+        if own
+        else size_with(workload, model_shape(case, workload), _h100(), None, year, case.horizon.first).units_per_gpu
+    )
+    return 1 / rate if rate else min(s.units_per_gpu / rates[s.name] for s in case.systems if s.name in rates)
+
+
+def _allowed_sites(case: Case, workload: Workload) -> tuple[str, ...]:
+    sites = [site for site in case.sites if workload.sites is None or site.name in workload.sites]
+    if workload.max_latency_ms is not None:
+        place = place_in(case, "workloads", workload.name, "max_latency_ms")
+        places = [(site.lat, site.lon) for site in sites if site.lat is not None and site.lon is not None]
+        if len(places) < len(sites):
+            unplaced = next(site.name for site in sites if site.lat is None)
+            raise refuse(
+                place,
+                f"the distance to {unplaced} is not known",
+                "Give that site `lat` and `lon`, or leave it out of `sites`.",
+            )
+        distances = distances_km(workload.lat or 0.0, workload.lon or 0.0, places)
+        by_distance = sorted(zip(distances, (site.name for site in sites), strict=True))
+        needed = 1 + workload.survive_site_loss
+        sites = [
+            site for site, km in zip(sites, distances, strict=True) if round_trip_ms(km) <= workload.max_latency_ms
+        ]
+        if len(sites) < needed <= len(by_distance):
+            km, name = by_distance[needed - 1]
+            message = f"{'only one site is' if sites else 'no site is'} within {workload.max_latency_ms:g} ms"
+            remedy = (
+                f"Allow {number(round_trip_ms(km) + 0.5)} ms to reach {name}, {km:,.0f} km away, or add a nearer site."
+            )
+            raise refuse(place, message, remedy)
+    if workload.survive_site_loss and len(sites) < 2:
+        place = place_in(case, "workloads", workload.name, "survive_site_loss")
+        raise refuse(place, "it has only one site to run on", "Allow it at least two.")
+    return tuple(site.name for site in sites)
+
+
+def _refuse_what_cannot_run(case: Case, workload: Workload, years: dict[int, Work]) -> None:
+    housed = [system.name for system in case.systems if any(rack_size(design, system) for design in case.designs)]
+    for year, work in years.items():
+        if not work.sizings or any(name in work.rates for name in housed):
+            continue
+        place, when = place_in(case, "workloads", workload.name), f" in {year}" if len(years) > 1 else ""
+        if work.rates:
+            message = f"only {next(iter(work.rates))} can run it{when}, and that fits no design"
+            raise refuse(place, message, "Add a design with its cooling and enough `rack_kw`.")
+        name, closest = min(work.sizings.items(), key=lambda item: (item[1].miss, not item[1].nearest))
+        remedy = f"The nearest that would work: {closest.nearest or 'allow a system in `per_gpu`'}."
+        raise refuse(place, f"no system can run it{when}. Closest is {name}: {closest.reason}", remedy)

@@ -80,7 +80,7 @@ def test_size_and_solve_agree_on_gpus_and_on_cost(tmp_path):
         "designs": [DESIGN | {"cost_per_mw": 1e7, "life_years": 9}],
     }
     changes |= {"finance": {"discount_rate": 0.1}}
-    (estimate,) = sized(tmp_path, CHAT | {"demand": 1})
+    (estimate,) = sized(tmp_path, CHAT | {"demand": 1e6})
     workload = CHAT | {"demand": estimate["tokens_per_s_per_gpu"] * 1999.9}
     (row,) = sized(tmp_path, workload, **changes)
     plan = solved(tmp_path, workloads=[workload], systems=[CHIP], **changes)
@@ -100,11 +100,32 @@ def test_a_faster_answer_costs_throughput_and_stages_cost_what_they_add(tmp_path
     def rate(workload):
         return sized(tmp_path, workload)[0]["tokens_per_s_per_gpu"]
 
-    chat = CHAT | {"demand": 1}
+    chat = CHAT | {"demand": 1e6}
     assert rate(chat) > rate(chat | {"tokens_per_s_per_user": 40}) > rate(chat | {"tokens_per_s_per_user": 70})
     tuning = TRAIN | {"stage": "fine_tuning", "tokens": 2e10, "context_tokens": 4096}
     rollouts = tuning | {"stage": "reinforcement", "input_tokens": 96, "output_tokens": 4000}
     assert rate(tuning | {"trainable_share": 0.01}) > rate(tuning) > 2 * rate(rollouts)
+
+
+def test_a_site_holds_a_whole_replica_however_small_its_demand(tmp_path):
+    # 1.3 TB of weights need 32 GPUs of 80 GB, whatever rate was measured.
+    chips, tiny = [CHIP | {"gpus": 4}], CHAT | {"model": "deepseek-v3", "demand": 10}
+    for workload in (tiny, tiny | {"per_gpu": {"box": 500}}):
+        assert sized(tmp_path, workload)[0]["gpus"] == 32
+        plan = solved(tmp_path, workloads=[workload], systems=chips).model_dump()
+        assert (plan["years"][0]["gpus"], plan["service"][0]["gpus"], plan["service"][0]["units"]) == approx(
+            (32, 32, 10)
+        )
+        assert siteopt.audit(tmp_path, plan | {"service": None}).valid
+    plan["service"][0]["gpus"] = 20
+    assert [(broken.rule, broken.amount) for broken in siteopt.audit(tmp_path, plan).violations] == [
+        ("whole_replica", 12)
+    ]
+
+
+def test_a_measured_training_rate_still_needs_the_memory(tmp_path):
+    (row,) = sized(tmp_path, TRAIN | {"tokens": 1e7, "per_gpu": {"box": 400}})
+    assert row["gpus"] * 80e9 > 16 * 70e9
 
 
 def test_items_are_sized_as_tokens(tmp_path):
@@ -141,6 +162,7 @@ def test_a_job_that_nothing_can_run_is_refused_with_a_change_that_works(tmp_path
         ({"workloads": [{"name": "w", "demand": 1, "model": "llama3-8b"}]}, "Add `kind: training`"),
         ({"workloads": [TRAIN | {"deadline_days": None}]}, "required for training"),
         ({"workloads": [TRAIN | {"survive_site_loss": True}]}, "cannot survive"),
+        ({"workloads": [TRAIN | {"deadline_days": 1000}]}, "within one year"),
         ({"models": [{"name": "m", "parameters": 70}]}, "as in 70e9"),
         ({"models": [{"from": "llama3-8b", "experts": 8}]}, "its experts need"),
     ],

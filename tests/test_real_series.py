@@ -214,3 +214,9 @@ def test_a_case_on_raw_ercot_files_and_dallas_weather_solves_and_passes_its_audi
     assert (code, audit["ledger"]) == (0, plan["ledger"])
     assert run("check", tmp_path / "out", "--plot", tmp_path / "series.svg").exit_code == 0
     assert "contracts.solar.output" in (tmp_path / "series.svg").read_text(encoding="utf-8")
+
+
+def test_weather_downloaded_in_summer_leaves_the_market_on_standard_time(tmp_path):
+    site = {"name": "a", "market": "m", "grid_mw": 1, "weather": str(DATA / "weather/open-meteo_dallas_2022.json")}
+    markets = [{"name": "m", "price_per_mwh": source("carbon/US-TEX-ERCO_2022_hourly.csv", DIRECT)}]
+    assert run_json("check", write_case(tmp_path, sites=[site], markets=markets))[1]["series"][0]["clock"] == "UTC-6"

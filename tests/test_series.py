@@ -21,6 +21,7 @@ from support.series import OFFER, loaded_price, market_case
 VALUES = np.arange(8760.0)
 START = pd.date_range("2022-01-01", periods=8760, freq="h", tz="America/Chicago")
 END, UTC = START + pd.Timedelta(hours=1), START.tz_convert("UTC")
+REPEATED = START.tz_localize(None).duplicated()
 CHICAGO = {"timezone": "America/Chicago"}
 
 
@@ -61,6 +62,11 @@ LAYOUTS = {
     "serials": (lambda: table(time=START.tz_localize(None).to_julian_date() - 2415018.5), CHICAGO),
     "ranges": (lambda: table(time=[f"{t:%Y-%m-%d %H:%M}-{t.hour + 1:02}:00" for t in START]), CHICAGO),
     "newest first": (lambda: table(time=START.strftime("%Y-%m-%d %H:%M"))[::-1], CHICAGO),
+    "unknown headers": (lambda: table(Liefertag=START.strftime("%d.%m.%Y"), Stunde=_number_in_day())[::-1], CHICAGO),
+    "zone column": (lambda: table(time=START.strftime("%Y-%m-%d %H:%M"), tz=START.strftime("%Z")), {}),
+    "periods": (lambda: table(Day=START.strftime("%Y%m%d"), Settlement__Period=_number_in_day()), CHICAGO),
+    "hour 25": (lambda: table(Date=START.date, HE=np.where(REPEATED, 25, START.hour + 1)), CHICAGO),
+    "Jan": (lambda: table(Year=START.year, Month=START.strftime("%b"), Day=START.day, Hour=START.hour), CHICAGO),
     "row order": (lambda: table(hour=range(1, 8761)), {}),
 }  # fmt: skip
 
@@ -106,9 +112,11 @@ def test_gridstatus_files_are_averaged_to_hours(tmp_path):
     assert (read(tmp_path, frame, column="LMP", where={"Location": "ab"}).values == VALUES).all()
 
 
-def test_energy_in_each_quarter_hour_is_added_up(tmp_path):
+def test_energy_in_each_quarter_hour_is_added_up_but_a_price_never_is(tmp_path):
     frame = pd.DataFrame({"time": pd.date_range(START[0], periods=4 * 8760, freq="15min"), "Wind [MWh]": 2.5})
-    assert (read(tmp_path, frame, column="Wind").values == 10).all()
+    assert (read(tmp_path, frame, column="Wind").values == 2.5).all()
+    case = market_case(tmp_path, {}, wind={"file": "p.csv", "column": "Wind", "scale": 0.01})
+    assert origin_of(siteopt.load_case(case)).series["contracts", "wind", "output"].values == approx(0.1)
 
 
 def test_a_leap_year_loses_29_february_and_nothing_else(tmp_path):

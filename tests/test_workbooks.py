@@ -131,3 +131,40 @@ def test_errors_and_uncalculated_formulas_are_named_by_cell(tmp_path):
         ("Candidates", "C2", "the cell holds the error #DIV/0!"),
         ("Candidates", "D3", "the formula has no saved value"),
     ]
+
+
+def _edited_template(folder, edit):
+    run("init", folder, "--xlsx")
+    book = openpyxl.load_workbook(folder / "case.xlsx")
+    edit(book, next(cell.row for cell in book["case"]["A"] if cell.value == "limits.facility_mw"))
+    book.save(folder / "case.xlsx")
+    return folder
+
+
+def test_a_setting_can_stand_under_years_and_an_unread_table_is_named(tmp_path):
+    def edit(book, row):
+        book["case"]["E3"], book["case"][f"E{row}"], book["case"][f"B{row}"] = 2027, 60, None
+        book["contracts"].title = "PPAs"
+
+    case = siteopt.load_case(_edited_template(tmp_path, edit))
+    assert case.limits.facility_mw == {2027: 60}
+    assert [(w.place.sheet, w.remedy) for w in case.warnings] == [("PPAs", "To use it, call it 'contracts'.")]
+
+
+def test_stray_settings_and_contradicting_units_are_refused(tmp_path):
+    def edit(book, row):
+        book["case"][f"C{row}"], book["case"]["G4"], book["sites"]["C2"] = "GW", 5, "kW"
+
+    with pytest.raises(siteopt.InputError) as caught:
+        siteopt.load_case(_edited_template(tmp_path, edit))
+    assert sorted(finding.message for finding in caught.value.findings) == [
+        "'5' is in a column that is not read",
+        "the unit says 'GW', but this field is in MW",
+        "the unit says 'kW', but this field is in MW",
+    ]
+
+
+def test_a_row_that_looks_like_a_summary_draws_a_warning(tmp_path):
+    rows = [["name", "market", "grid_mw", "load_mw", "open_cost"], ["a", "m", 5, 5, " $-   "], ["TX Total", "m", 5, 5]]
+    (warning,) = siteopt.load_case(_with_sites_sheet(tmp_path, rows)).warnings
+    assert "'TX Total' is read as a row of sites" in warning.message

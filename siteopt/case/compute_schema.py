@@ -181,7 +181,7 @@ class Workload(Row):
     tokens: Yearly[Size] | None = None
     """Training: the tokens of one run; in reinforcement learning, those of all rollouts, prompts included."""
     deadline_days: Positive | None = None
-    """Training: how long a run may take."""
+    """Training: how long a run may take, up to a year."""
     stage: Choice[Stage] = "pre_training"
     """Training: `reinforcement` also generates its rollouts, of `input_tokens` and `output_tokens`."""
     context_tokens: Dimension | None = None
@@ -226,6 +226,7 @@ class Workload(Row):
     """Inference: per million output tokens, on top of `revenue_per_unit_year`."""
 
 
+LONGEST_RUN_DAYS = 366
 FAILURE_FIELDS = tuple(field.name for field in fields(Failures))
 FIELDS_BY_KIND = {
     "training": (

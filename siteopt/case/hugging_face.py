@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from siteopt.case.fields import raw_rows
+from siteopt.case.fields import raw_number, raw_rows
 from siteopt.case.files import limits
 from siteopt.case.files.content import locate, shown
 from siteopt.case.files.document import Record, find_place
@@ -41,6 +41,9 @@ _OTHER_LAYER_KINDS = (
     "linear_attn",
     "full_attention_interval",
     "state_size",
+    "attn_type_list",
+    "layers_block_type",
+    "conv_L_cache",
 )
 
 
@@ -52,22 +55,23 @@ def fill_from_configs(document: Record, shelf: Shelf, findings: Findings) -> Non
             with findings.collect():
                 config, place = read_json(path, limits.YAML_BYTES, named_at), Place(shown(path))
                 shelf.paths.append(path)
-                for field, value in _fields(config, place).items():
+                for field, value in _fields(config, row, place).items():
                     if field not in row:
                         row.put(field, value, place)
 
 
-def _fields(config: Any, place: Place) -> dict[str, Any]:
+def _fields(config: Any, row: Record, place: Place) -> dict[str, Any]:
     flat = dict(config) if isinstance(config, dict) else {}
     for part in ("text_config", "llm_config", "attn_config", "ffn_config"):
         flat |= flat[part] if isinstance(flat.get(part), dict) else {}
     family = str(flat.get("model_type"))
     found = {field: value for field, keys in _KEYS.items() if (value := _first(flat, *keys))}
+    found |= {field: int(given) for field in _KEYS if (given := raw_number(row.get(field)))}
     if missing := [field for field in ("layers", "hidden", "heads", "vocab") if field not in found]:
         raise refuse(
             place,
             f"this config has no `{_KEYS[missing[0]][0]}`",
-            "Give the config.json of a transformer, or its shape field by field.",
+            f"If it is a transformer's, add `{missing[0]}` to the model's row under `models`.",
         )
     words = f"{list(flat)} {flat.get('layer_types')}"
     if flat.get("is_encoder_decoder") or any(kind in words for kind in _OTHER_LAYER_KINDS):

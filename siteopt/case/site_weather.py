@@ -49,7 +49,7 @@ class SiteWeather:
 
     def offsets_minutes(self, sites: list[Record]) -> list[int | None]:
         found = [self._sites.get(str(site.get("name"))) for site in sites]
-        return [round(60 * hours) for loaded in found if loaded and (hours := loaded.weather.utc_offset_hours)]
+        return [minutes for loaded in found if loaded and (minutes := loaded.standard_offset_minutes) is not None]
 
     def keep(self, sites: list[Record], clock_minutes: int) -> None:
         """Record what cooling needs of these sites' weather, on their market's clock."""

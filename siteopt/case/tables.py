@@ -11,6 +11,7 @@ from siteopt.case.files.grid import Grid, broken_cell, plain_header
 from siteopt.case.files.numbers import DecimalMark, decimal_mark, read_as, read_number
 from siteopt.case.files.yaml_file import parse_yaml
 from siteopt.case.schema import TABLES
+from siteopt.case.units import check_unit
 from siteopt.case.values import UNLIMITED, Series, Shape
 from siteopt.findings import Findings, InputError, Place, refuse, suggest
 
@@ -19,8 +20,9 @@ LEFT_OUT = "(none)"
 ROW_KEYS = {"from": Shape.TEXT, "remove": Shape.FLAG}
 HEADER_WITHIN_ROWS = 50
 _HAS_PARTS = (Shape.YEARLY, Shape.HOURLY, Shape.BY_NAME)
-_TOTALS = re.compile(r"(?:grand_|sub)?totals?(?:_\w+)?|sum|summe|gesamt(?:summe|ergebnis)?|totale|totaal")
-_NOTES = {"note", "notes", "comment", "comments", "remarks"}
+_TOTALS = re.compile(r"(?:\w+_|sub)?totals?(?:_\w+)?|average|sum|summe|gesamt(?:summe|ergebnis)?|totale|totaal")
+_SUMMARY_WORDS = {"total", "totals", "subtotal", "average", "sum", "summe"}
+NOTES = {"note", "notes", "comment", "comments", "remarks"}
 _FLAGS = {
     "wahr": "true",
     "vrai": "true",
@@ -61,8 +63,14 @@ def table_rows(grid: Grid, table: str, workbook: str | None, findings: Findings)
     headers, columns = grid.cells(header), _columns(grid, header, fields, findings)
     body = {row: cells for row in range(header + 1, len(grid.records)) if is_data(cells := grid.cells(row), headers)}
     numeric = [index for index, column in columns.items() if column.is_numeric]
+    unit_rows = [header - 1] if header else []
     if _is_units(body.get(header + 1, []), columns):
+        unit_rows.append(header + 1)
         del body[header + 1]
+    for row in unit_rows:
+        for index, text in enumerate(grid.cells(row)):
+            if index in numeric and any("".join(cells[index : index + 1]) for cells in body.values()):
+                check_unit(text, columns[index].field, grid.at(row, index), findings)
     mark = decimal_mark((cells[i] for cells in body.values() for i in numeric if i < len(cells)), grid.separator)
     records = []
     for row, cells in body.items():
@@ -81,6 +89,9 @@ def table_rows(grid: Grid, table: str, workbook: str | None, findings: Findings)
             in_this_file = isinstance(series, Record) and "column" in series and "file" not in series
             if workbook and in_this_file and fields[field] is Shape.HOURLY:
                 series.put("file", workbook, series.place)
+        if _SUMMARY_WORDS & set(plain_header(str(record.get("name"))).split("_")):
+            message = f"'{record['name']}' is read as a row of {table}, but looks like a summary"
+            findings.warn(record.place, message, "If it is one, delete it or start it with '# '.")
         records.append(record)
     return records
 
@@ -170,7 +181,7 @@ def _header_row(grid: Grid, table: str, fields: dict[str, Shape]) -> int:
 def _columns(grid: Grid, header: int, fields: dict[str, Shape], findings: Findings) -> dict[int, Column]:
     columns: dict[int, Column] = {}
     for index, text in enumerate(grid.cells(header)):
-        if not text or (text.startswith("#") and not broken_cell(text, grid.place)) or plain_header(text) in _NOTES:
+        if not text or (text.startswith("#") and not broken_cell(text, grid.place)) or plain_header(text) in NOTES:
             continue
         column = column_for(text, fields)
         if column is None:

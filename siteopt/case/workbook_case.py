@@ -13,7 +13,8 @@ from siteopt.case.files.grid import Grid, plain_header
 from siteopt.case.files.numbers import decimal_mark
 from siteopt.case.files.sheets import Sheet
 from siteopt.case.schema import SECTIONS, TABLES, CaseSchema
-from siteopt.case.tables import HEADER_WITHIN_ROWS, Column, column_for, is_data, put_cell, table_rows
+from siteopt.case.tables import HEADER_WITHIN_ROWS, NOTES, ROW_KEYS, Column, column_for, is_data, put_cell, table_rows
+from siteopt.case.units import check_unit
 from siteopt.case.values import Shape
 from siteopt.findings import Findings, Place, refuse, suggest
 
@@ -45,10 +46,27 @@ def workbook_document(path: Path, sheets: list[Sheet], findings: Findings) -> Re
                 if rows:
                     document.put(table, rows, grid(table).place)
     for name, sheet in by_name.items():
-        missing = [table for table in TABLES if table not in document]
-        if name not in TABLES and (meant := get_close_matches(name, missing, n=1, cutoff=0.8)):
-            findings.warn(replace(place, sheet=sheet.name), "this sheet is not read", f"Did you mean '{meant[0]}'?")
+        if (
+            name not in RESERVED_SHEETS
+            and (like := _table_it_resembles(name, sheet))
+            and document.get(like) != path.name
+        ):
+            message = f"this sheet looks like a table of {like}, but is not read"
+            findings.warn(replace(place, sheet=sheet.name), message, f"To use it, call it '{like}'.")
     return document
+
+
+def _table_it_resembles(name: str, sheet: Sheet) -> str | None:
+    grid = sheet.grid(limits.SERIES_ROWS)
+    rows = [grid.cells(row) for row in range(min(len(grid.records), HEADER_WITHIN_ROWS))]
+
+    def likeness(table: str) -> int:
+        fields = shapes(TABLES[table]) | ROW_KEYS
+        found = ({column.field for cell in cells if (column := column_for(cell, fields))} for cells in rows)
+        return max((len(headers) for headers in found if headers & {"name", "from"}), default=0)
+
+    best = max(TABLES, key=likeness)
+    return best if likeness(best) >= 3 else next(iter(get_close_matches(name, TABLES, n=1, cutoff=0.8)), None)
 
 
 def _settings(grid: Grid, findings: Findings) -> Record:
@@ -64,22 +82,34 @@ def _settings(grid: Grid, findings: Findings) -> Record:
         for row in range(header + 1, len(grid.records))
         if is_data(cells := grid.cells(row), [])
     }
-    mark = decimal_mark((cells[value_column] for cells in rows.values()), grid.separator)
+    # A yearly setting may also stand under headers that are years.
+    parts = {value_column: ""} | {index: f" {text}" for index, text in enumerate(headers) if text.isdecimal()}
+    mark = decimal_mark((cells[index] for cells in rows.values() for index in parts), grid.separator)
+    titles = grid.cells(header)
+    asides = {key_column} | {
+        i for i, text in enumerate(headers) if text in ("unit", *NOTES) or titles[i].startswith("#")
+    }
     document, seen = Record(grid.place), set()
     for row, cells in rows.items():
-        name, text = cells[key_column], cells[value_column]
-        with findings.collect():
-            if not text:
+        for index, text in enumerate(cells):
+            if not text or index in asides:
                 continue
-            section, column = setting = _setting(name, grid.at(row, key_column))
-            if setting in seen:
-                raise refuse(grid.at(row, key_column), f"'{name}' is given twice", "Keep one of them.")
-            seen.add(setting)
-            if section and section not in document:
-                document.put(section, Record(grid.at(row)), grid.at(row))
-            put_cell(
-                document[section] if section else document, column, text, mark, grid.at(row, value_column), findings
-            )
+            with findings.collect():
+                if index not in parts:
+                    remedy = "Move it to the column 'value', or head its column with a year or with 'notes'."
+                    raise refuse(grid.at(row, index), f"'{text[:60]}' is in a column that is not read", remedy)
+                name = cells[key_column] + parts[index]
+                section, column = setting = _setting(name, grid.at(row, key_column))
+                if setting in seen:
+                    raise refuse(grid.at(row, key_column), f"'{name}' is given twice", "Keep one of them.")
+                seen.add(setting)
+                if "unit" in headers:
+                    check_unit(
+                        cells[headers.index("unit")], column.field, grid.at(row, headers.index("unit")), findings
+                    )
+                if section and section not in document:
+                    document.put(section, Record(grid.at(row)), grid.at(row))
+                put_cell(document[section] if section else document, column, text, mark, grid.at(row, index), findings)
     return document
 
 

@@ -1,7 +1,7 @@
 """Errors and warnings about workloads and the models that they name."""
 
 from siteopt.case.case import Case, place_in
-from siteopt.case.compute_schema import FIELDS_BY_KIND, Workload
+from siteopt.case.compute_schema import FIELDS_BY_KIND, LONGEST_RUN_DAYS, Workload
 from siteopt.case.demand import units_range
 from siteopt.case.language_models import shape_faults
 from siteopt.case.values import all_values, in_year
@@ -60,6 +60,9 @@ def _faults(workload: Workload) -> list[tuple[str, str, str]]:
     if workload.output_tokens == 0 and counts_output:
         remedy = "With no output, use `demand_in: items`, `seconds_per_item` and `revenue_per_unit_year`."
         faults.append(("output_tokens", "output tokens are counted, but there are none", remedy))
+    if (workload.deadline_days or 0) > LONGEST_RUN_DAYS:
+        remedy = "Give each year its share of the `tokens`, with `deadline_days: 365`."
+        faults.append(("deadline_days", "a run is planned within one year", remedy))
     if kind == "training" and workload.precision == "int8":
         faults.append(("precision", "training in int8 is not modelled", "Use fp8 or bf16."))
     return faults

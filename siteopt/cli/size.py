@@ -107,7 +107,13 @@ def _print_fleets(screen: Console, sized: dict[str, Any]) -> None:
 
     def cells(row: dict[str, Any]) -> list[str]:
         counts = [f"{row[key]:,}" if row[key] else "-" for key in ("gpus", "racks")]
-        cost = "-" if row[cost_key] is None else money(row[cost_key]) if trains else f"${row[cost_key]:#.3g}"
+        cost = (
+            "-"
+            if row[cost_key] is None
+            else money(row[cost_key])
+            if trains or row[cost_key] >= 100
+            else f"${row[cost_key]:#.3g}"
+        )
         rate = number(row[rate_key]) + "*" * (row["basis"] == "measured")
         run = [number(row["days"]), percent(row["goodput"], 0)] if trains else []
         return [
@@ -131,6 +137,8 @@ def _print_fleets(screen: Console, sized: dict[str, Any]) -> None:
         ]
         screen.print()
         screen.print(table(["System", "Layout", *(f"{part.capitalize()} GB" for part in parts)], rows, 2))
+    if sized["survive_site_loss"]:
+        screen.print("GPUs that stand by for the loss of a site are not counted: with n sites they add 1/(n - 1).")
     for row in sized["systems"]:
         if not row["fits"]:
             screen.print(

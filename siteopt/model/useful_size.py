@@ -29,7 +29,7 @@ def _busy_racks(problem: Problem, rack: Rack) -> float:
     gpus: defaultdict[int, float] = defaultdict(float)
     for (_, year), work in problem.work.items():
         if rate := work.rates.get(rack.system.name):
-            gpus[year] += work.most / rate
+            gpus[year] += work.most / rate + work.replica_gpus(rack.system.name)
     return max(gpus.values(), default=0.0) / rack.gpus
 
 

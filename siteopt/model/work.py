@@ -15,9 +15,18 @@ def add_work(model: Context) -> None:
     for (w, p), each in work.items():
         bounds |= _options(model, w, p, each, most_gpus) if each.most else {}
     service = model.variables("service", bounds)
-    model.variables(
-        "standby", {key: size for key, size in bounds.items() if problem.workloads[key[0]].survive_site_loss}
-    )
+    # The capacity of one replica, where that is more than one GPU's.
+    replicas = {
+        (w, s, g, p): work[w, p].replica_gpus(g) * work[w, p].rates[g] / model.service_units[w, p]
+        for w, s, g, p in bounds
+        if work[w, p].replica_gpus(g) > 1
+    }
+    idles = [key for key in bounds if key in replicas or problem.workloads[key[0]].survive_site_loss]
+    largest = {key: max(bounds[key][1], replicas.get(key, 0.0)) for key in idles}
+    model.variables("standby", {key: (0, size) for key, size in largest.items()})
+    used = model.variables("replica_used", dict.fromkeys(replicas, (0, 1)), whole=True)
+    model.rules("whole_replica", {key: _held(model, key) >= size * used[key] for key, size in replicas.items()})
+    model.rules("replica_needed", {key: _held(model, key) <= largest[key] * used[key] for key in replicas})
 
     by_pool, by_demand = defaultdict(list), defaultdict(list)
     for key in bounds:
@@ -63,13 +72,12 @@ def _add_placement(
         for key in keys:
             by_site[key[1]].append(key)
         for s, here in by_site.items():
-            held = total(_held(model, key) for key in here)
             # Implied by the megawatt rows for whole openings, but it stops the relaxation from opening a sliver.
             if (w, p) in clusters:
                 needs_site[w, s, p] = total(chosen[key] for key in here) <= is_open[s, p]
             elif most <= max(service[key].ub for key in here):
-                needs_site[w, s, p] = held <= most * is_open[s, p]
-            if keys[0] in standby:
+                needs_site[w, s, p] = total(service[key] for key in here) <= most * is_open[s, p]
+            if model.problem.workloads[w].survive_site_loss:
                 survives[w, s, p] = total(service[key] for key in here) <= total(
                     standby[key] for key in keys if key[1] != s
                 )

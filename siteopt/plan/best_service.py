@@ -65,8 +65,9 @@ class _Program:
         spare: defaultdict[str, Any] = defaultdict(highs.expr)
         clusters = highs.expr()
         for (site, system), capacity in capacities.items():
-            units = min(capacity, work.most)
-            share, standby = highs.addVariable(0, 1), highs.addVariable(0, int(workload.survive_site_loss))
+            replica = work.replica_gpus(system) * work.rates[system] * (work.replica_gpus(system) > 1)
+            units, idles = min(capacity, max(work.most, replica)), int(workload.survive_site_loss or replica > 0)
+            share, standby = highs.addVariable(0, 1), highs.addVariable(0, idles)
             self.options[name, site, system, year] = share, standby, units
             self.by_pool[site, system, year].append(_trimmed(units / capacity * (share + standby)))
             served[site] += units / scale * share
@@ -74,7 +75,10 @@ class _Program:
             self.cost += discount * (workload.cost_per_unit_year or {}).get(site, 0.0) * units * share
             self.revenue += discount * work.revenue_per_unit * units * share
             self.compute += work.weight * units * share
-            self.standing_by += int(workload.survive_site_loss) * units / scale * standby
+            self.standing_by += idles * units / scale * standby
+            if replica:
+                highs.addConstr(share + standby <= (used := highs.addBinary()))
+                highs.addConstr(_trimmed(share + standby - replica / units * used) >= 0)
             if work.single_cluster:
                 clusters += (chosen := highs.addBinary())
                 highs.addConstr(share <= chosen)

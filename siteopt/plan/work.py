@@ -24,12 +24,19 @@ def audit_work(books: Books, service: Sequence[Assignment], pools: GpuPools) -> 
     assigned: GpuPools = defaultdict(float)
     served: defaultdict[tuple[str, int], dict[tuple[str, str], float]] = defaultdict(lambda: defaultdict(float))
     capacity: defaultdict[tuple[str, int], dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    held: defaultdict[tuple[str, str, str, int], float] = defaultdict(float)
     for row in rows:
         rate = books.problem.work[row.workload, row.year].rates.get(row.system, 0.0)
         capacity[row.workload, row.year][row.site] += row.gpus * rate
         assigned[row.site, row.system, row.year] += row.gpus
         served[row.workload, row.year][row.site, row.system] += row.units
+        held[row.workload, row.site, row.system, row.year] += row.gpus
     broken = books.violations
+    for (name, site, system, year), gpus in held.items():
+        if (replica_gpus := books.problem.work[name, year].replica_gpus(system)) > 1:
+            broken.at_least(
+                "whole_replica", f"{name} on {system} at {site}", year, "it has", gpus, replica_gpus, "GPUs"
+            )
     for (site, system, year), gpus in assigned.items():
         in_service = pools.get((site, system, year), 0.0)
         broken.at_most("gpus_in_service", f"{system} at {site}", year, "work takes", gpus, in_service, "GPUs")
@@ -42,8 +49,8 @@ def audit_work(books: Books, service: Sequence[Assignment], pools: GpuPools) -> 
             if work.single_cluster:
                 broken.at_most("single_cluster", name, year, "it is split over", len(parts), 1, "clusters")
             if workload.survive_site_loss:
-                held = capacity[name, year].values()
-                left = sum(held) - max(held, default=0.0)
+                by_site = capacity[name, year].values()
+                left = sum(by_site) - max(by_site, default=0.0)
                 broken.at_least("survive_site_loss", name, year, "losing one site leaves", left, sum(parts), "units")
     return rows
 
@@ -61,7 +68,7 @@ def _serve(books: Books, given: Assignment) -> ServiceRow | None:
         books.violations.add("per_gpu", item, year, max(gpus, units), "GPUs", "this system cannot serve the workload")
     else:
         books.violations.at_most("per_gpu", item, year, "its GPUs are to serve", units, gpus * rate, "units")
-    if units < gpus * rate * (1 - 1e-4) and not workload.survive_site_loss:
+    if units < gpus * rate * (1 - 1e-4) and gpus > work.replica_gpus(given.system) and not workload.survive_site_loss:
         books.notes.append(
             f"{item} in {year}: its GPUs could serve {gpus * rate:,.0f} units, but `units` says {units:,.0f}."
         )

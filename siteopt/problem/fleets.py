@@ -11,7 +11,7 @@ from siteopt.engineering.discounting import annuity
 from siteopt.engineering.hours import HOURS_PER_YEAR
 from siteopt.engineering.racks import floor
 from siteopt.problem.problem import Problem, Rack, hall_cost
-from siteopt.problem.work import model_shape
+from siteopt.problem.sizing import model_shape
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ def fleet_table(problem: Problem, workload: Workload, year: int) -> dict[str, An
         "active_parameters": shape.active_parameters,
         "demand": work.least,
         "demand_in": "runs" if workload.kind == "training" else workload.demand_in,
+        "survive_site_loss": workload.survive_site_loss,
         "sites": list(work.sites),
         "systems": [_fleet(problem, workload, problem.systems[name], year) for name in work.sizings],
     }
@@ -44,9 +45,17 @@ def _fleet(problem: Problem, workload: Workload, system: System, year: int) -> d
     work = problem.work[workload.name, year]
     sizing, home = work.sizings[system.name], _cheapest_home(problem, system, work.sites, year)
     cluster, rate, in_items = sizing.cluster, sizing.units_per_gpu, workload.demand_in == "items"
-    gpus = cluster.gpus if cluster else math.ceil(work.least / rate - 1e-9) if rate and work.least else None
+    gpus = (
+        cluster.gpus
+        if cluster
+        else max(sizing.replica_gpus, math.ceil(work.least / rate - 1e-9))
+        if rate and work.least
+        else None
+    )
     racks = math.ceil(gpus / home.rack.gpus) if gpus and home else None
-    per_unit_second = home.cost_per_gpu_hour / 3600 / rate if home and rate and not cluster else None
+    # A fleet of one replica may be far from busy.
+    busy = min(1.0, work.least / (rate * sizing.replica_gpus)) if gpus else 1.0
+    per_unit_second = home.cost_per_gpu_hour / 3600 / (rate * busy) if home and rate and not cluster else None
     return {
         "system": system.name,
         "fits": bool(rate),

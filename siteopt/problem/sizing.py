@@ -1,14 +1,17 @@
 """What one system delivers on a training or inference workload, or why it cannot run it."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any
 
-from siteopt.case.compute_schema import ACCELERATOR_FIELDS, FAILURE_FIELDS, System, Workload
-from siteopt.case.demand import efficiency, training_tokens
-from siteopt.case.language_models import accelerator_of
+from siteopt.case.case import Case
+from siteopt.case.compute_schema import ACCELERATOR_FIELDS, FAILURE_FIELDS, LONGEST_RUN_DAYS, System, Workload
+from siteopt.case.demand import efficiency, training_tokens, units_range
+from siteopt.case.language_models import accelerator_of, shape_of
 from siteopt.engineering.llm import inference, training
-from siteopt.engineering.llm.accelerator import Accelerator
+from siteopt.engineering.llm.accelerator import Accelerator, Precision
 from siteopt.engineering.llm.failures import Failures
 from siteopt.engineering.llm.layout_search import Freedom
 from siteopt.engineering.llm.runs import Cluster, Run, measured_cluster, smallest_cluster
@@ -16,6 +19,8 @@ from siteopt.engineering.llm.shape import ModelShape
 from siteopt.wording import number, tokens_text
 
 _SHARDING = {"none": training.UNSHARDED, "optimizer": training.SHARDED_OPTIMIZER, "full": training.FULLY_SHARDED}
+_DOES_NOT_FIT = 1e12
+"""Worse than any miss in time."""
 _LIMITS = ("compute", "bandwidth", "network")
 
 
@@ -31,6 +36,8 @@ class Sizing:
     measured: bool = False
     rate_per_gpu: float | None = None
     """Tokens, or items, a second, before failures and reserves."""
+    replica_gpus: int = 1
+    """The fewest GPUs with which a site can serve any of it."""
     precision: str | None = None
     layout: dict[str, int | str | bool] = field(default_factory=dict)
     memory_gb: dict[str, float] = field(default_factory=dict)
@@ -40,30 +47,35 @@ class Sizing:
     seconds_per_request: float | None = None
 
 
-def size_on(workload: Workload, shape: ModelShape, system: System, year: int, first_year: int) -> Sizing:
+def size_on(case: Case, workload: Workload, system: System, year: int) -> Sizing:
     measured, gpu = (workload.per_gpu or {}).get(system.name), accelerator_of(system)
     if measured == 0:
         return Sizing(reason="`per_gpu` rules it out")
     if measured is None and gpu is None:
         missing = next(name for name in ACCELERATOR_FIELDS if getattr(system, name) is None)
-        return Sizing(
-            reason=f"it has no `{missing}`", nearest="give the system its figures, or a measured rate in `per_gpu`"
-        )
-    return size_with(workload, shape, gpu, measured, year, first_year)
+        nearest = "give the system its figures, or a measured rate in `per_gpu`"
+        return Sizing(reason=f"it has no `{missing}`", nearest=nearest)
+    return size_with(case, workload, gpu, measured, year)
 
 
-def size_with(
-    workload: Workload, shape: ModelShape, gpu: Accelerator | None, measured: float | None, year: int, first_year: int
-) -> Sizing:
-    gain = efficiency(workload, year, first_year)
+def size_with(case: Case, workload: Workload, gpu: Accelerator | None, measured: float | None, year: int) -> Sizing:
+    shape, first_year = model_shape(case, workload), case.horizon.first
+    gain, reserve = efficiency(workload, year, first_year), workload.peak_to_mean * (1 + workload.headroom)
     if workload.kind == "training":
-        run = _run(workload, shape, training_tokens(workload, year, first_year) / gain)
-        return _trained(run, None if measured else gpu, measured, gain)
-    sizing = Sizing(measured=True, rate_per_gpu=measured) if measured or gpu is None else _served(workload, shape, gpu)
+        return _trained(_run(workload, shape, training_tokens(workload, year, first_year) / gain), gpu, measured, gain)
+    if measured or gpu is None:
+        fewest = inference.fewest_gpus(_serving(workload, shape), gpu, workload.precision) if gpu else 0
+        sizing = Sizing(measured=True, rate_per_gpu=measured, replica_gpus=fewest or 1)
+    else:
+        least, most = units_range(workload, year, first_year)
+        sizing = _served(workload, shape, gpu, (least if case.objective == "min_cost" else most) * reserve / gain)
     if sizing.rate_per_gpu is None:
         return sizing
-    rate = sizing.rate_per_gpu * gain
-    return replace(sizing, rate_per_gpu=rate, units_per_gpu=rate / (workload.peak_to_mean * (1 + workload.headroom)))
+    return replace(sizing, rate_per_gpu=sizing.rate_per_gpu * gain, units_per_gpu=sizing.rate_per_gpu * gain / reserve)
+
+
+def model_shape(case: Case, workload: Workload) -> ModelShape:
+    return shape_of(next(model for model in case.models if model.name == workload.model))
 
 
 def _serving(workload: Workload, shape: ModelShape) -> inference.Serving:
@@ -91,20 +103,19 @@ def _run(workload: Workload, shape: ModelShape, tokens: float) -> Run:
 
 @lru_cache(maxsize=4096)
 def _trained(run: Run, gpu: Accelerator | None, measured: float | None, gain: float) -> Sizing:
-    cluster = smallest_cluster(run, gpu) if gpu else measured_cluster(run, measured or 0.0)
+    cluster = _cluster(run, gpu, measured)
     if cluster is None:
         assert gpu is not None
-        return Sizing(reason=f"no layout fits its {gpu.memory_gb:g} GB of memory", nearest=_what_would_fit(run, gpu))
+        reason = f"no layout fits its {gpu.memory_gb:g} GB of memory"
+        return Sizing(reason=reason, nearest=_what_would_fit(run, gpu), miss=_DOES_NOT_FIT / gpu.memory_gb)
     if cluster.days > run.deadline_days:
-        days, tokens = math.ceil(cluster.days), gain * run.tokens * run.deadline_days / cluster.days
         return Sizing(
             reason=f"it takes {number(cluster.days)} days at best, on {cluster.gpus:,} GPUs (more would not help)",
-            nearest=f"set `deadline_days` to {days:,}, train on {tokens_text(tokens)} tokens, or raise `batch_tokens`",
+            nearest=_what_would_be_in_time(run, gpu, measured, cluster.days, gain),
             miss=cluster.days / run.deadline_days,
         )
-    sizing = Sizing(
-        1 / cluster.gpus, measured=gpu is None, rate_per_gpu=cluster.tokens_per_s_per_gpu * gain, cluster=cluster
-    )
+    rate = cluster.tokens_per_s_per_gpu * gain
+    sizing = Sizing(1 / cluster.gpus, measured=bool(measured), rate_per_gpu=rate, cluster=cluster)
     if gpu is None or (layout := cluster.layout) is None:
         return sizing
     seconds = {name: float(part) for name, part in training.step_seconds(run.training, gpu, layout).items()}
@@ -126,6 +137,27 @@ def _trained(run: Run, gpu: Accelerator | None, measured: float | None, gain: fl
     )
 
 
+def _cluster(run: Run, gpu: Accelerator | None, measured: float | None) -> Cluster | None:
+    return measured_cluster(run, measured or 0.0, gpu) if measured or gpu is None else smallest_cluster(run, gpu)
+
+
+def _what_would_be_in_time(run: Run, gpu: Accelerator | None, measured: float | None, days: float, gain: float) -> str:
+    """Each of these has been tried."""
+    changes = [f"set `deadline_days` to {math.ceil(days)}"] if days <= LONGEST_RUN_DAYS else []
+    changes.append(f"train on {tokens_text(gain * run.tokens * run.deadline_days / days)} tokens")
+    batch = 8 * run.training.batch_tokens
+    trials = {
+        "leave out `checkpoint_interval_minutes`": replace(
+            run, failures=replace(run.failures, checkpoint_interval_minutes=None)
+        ),
+        f"raise `batch_tokens` to {batch:,.0f}": replace(run, training=replace(run.training, batch_tokens=batch)),
+    }
+    changes += [
+        text for text, trial in trials.items() if (c := _cluster(trial, gpu, measured)) and c.days <= run.deadline_days
+    ]
+    return ", or ".join(changes)
+
+
 def _what_would_fit(run: Run, gpu: Accelerator) -> str:
     if run.freedom != Freedom() and smallest_cluster(replace(run, freedom=Freedom()), gpu):
         return "leave `sharding` and `gradient_checkpointing` to the search"
@@ -137,10 +169,11 @@ def _what_would_fit(run: Run, gpu: Accelerator) -> str:
     return "raise `batch_tokens`, so that more GPUs can share the model, or choose a smaller model"
 
 
-def _served(workload: Workload, shape: ModelShape, gpu: Accelerator) -> Sizing:
+def _served(workload: Workload, shape: ModelShape, gpu: Accelerator, peak_units: float) -> Sizing:
     job, speed = _serving(workload, shape), workload.tokens_per_s_per_user
     most_seconds = min(workload.seconds_per_item or math.inf, job.output_tokens / speed if speed else math.inf)
-    service = inference.best_service(job, gpu, workload.precision, most_seconds)
+    units_per_request = job.output_tokens if workload.demand_in == "tokens" else 1
+    service = inference.best_service(job, gpu, workload.precision, most_seconds, peak_units / units_per_request)
     if service is None:
         return _too_slow_or_large(workload, job, gpu, most_seconds)
     replica, copies = service.replica, service.replica.attention_copies
@@ -153,7 +186,8 @@ def _served(workload: Workload, shape: ModelShape, gpu: Accelerator) -> Sizing:
     roomier = inference.serve(job, gpu, replica, 2 * service.batch)
     cramped = service.memory_is_full and roomier.requests_per_s_per_gpu > 1.2 * service.requests_per_s_per_gpu
     return Sizing(
-        rate_per_gpu=service.requests_per_s_per_gpu * (job.output_tokens if workload.demand_in == "tokens" else 1),
+        rate_per_gpu=service.requests_per_s_per_gpu * units_per_request,
+        replica_gpus=replica.gpus,
         precision=arithmetic,
         layout={
             "replica_gpus": replica.gpus,
@@ -176,17 +210,14 @@ def _too_slow_or_large(workload: Workload, job: inference.Serving, gpu: Accelera
     quickest = inference.quickest_service(job, gpu, workload.precision)
     if quickest is None:
         reason = f"the model and one sequence fit no replica of its {gpu.memory_gb:g} GB GPUs"
-        tokens = job.input_tokens
-        while (tokens := tokens // 2) >= 256 and not inference.quickest_service(
-            replace(job, input_tokens=tokens), gpu, workload.precision
-        ):
-            pass
-        shorter = (
-            f"shorten `input_tokens` to {tokens:,.0f}"
-            if tokens >= 256
-            else "shorten `output_tokens`, or choose a smaller model"
-        )
-        return Sizing(reason=reason, nearest=quantize or shorter)
+        shorter = ""
+        for name in ("input_tokens", "output_tokens"):
+            lengths = range(1, math.ceil(getattr(job, name)))
+            too_long = partial(_does_not_fit, job, gpu, workload.precision, name)
+            if not shorter and (longest := bisect_left(lengths, True, key=too_long)):
+                shorter = f"shorten `{name}` to {longest:,}"
+        nearest = ", or ".join(filter(None, [quantize, shorter])) or "choose a smaller model"
+        return Sizing(reason=reason, nearest=nearest, miss=_DOES_NOT_FIT / gpu.memory_gb)
     seconds = quickest.request_seconds
     speed, relaxed = job.output_tokens / seconds, []
     if speed < (workload.tokens_per_s_per_user or 0):
@@ -196,3 +227,8 @@ def _too_slow_or_large(workload: Workload, job: inference.Serving, gpu: Accelera
     best = f"{number(speed)} tokens/s" if workload.tokens_per_s_per_user else f"an item in {number(seconds)} s"
     nearest = ", or ".join(filter(None, [" and ".join(relaxed), quantize]))
     return Sizing(reason=f"one user alone gets {best} at best", nearest=nearest, miss=seconds / most_seconds)
+
+
+def _does_not_fit(job: inference.Serving, gpu: Accelerator, lowest: Precision, name: str, tokens: int) -> bool:
+    lengths: dict[str, Any] = {name: tokens}
+    return not inference.fewest_gpus(replace(job, **lengths), gpu, lowest)

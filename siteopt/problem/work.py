@@ -8,10 +8,9 @@ from siteopt.case.case import Case, place_in
 from siteopt.case.compute_schema import System, Workload
 from siteopt.case.consistency import rack_size
 from siteopt.case.demand import efficiency, revenue_per_unit_year, units_range
-from siteopt.case.language_models import accelerator_of, shape_of
+from siteopt.case.language_models import accelerator_of
 from siteopt.engineering.latency import distances_km, round_trip_ms
 from siteopt.engineering.llm.accelerator import Accelerator
-from siteopt.engineering.llm.shape import ModelShape
 from siteopt.findings import Findings, refuse
 from siteopt.problem.sizing import Sizing, size_on, size_with
 from siteopt.wording import number
@@ -30,6 +29,9 @@ class Work:
     single_cluster: bool
     sizings: dict[str, Sizing] = field(default_factory=dict)
 
+    def replica_gpus(self, system: str) -> int:
+        return self.sizings[system].replica_gpus if system in self.sizings else 1
+
 
 def resolve_work(case: Case, findings: Findings) -> dict[tuple[str, int], Work]:
     """By workload and year. A job that nothing can run is an error in `findings`, and still has its sizings."""
@@ -45,10 +47,6 @@ def resolve_work(case: Case, findings: Findings) -> dict[tuple[str, int], Work]:
     return work
 
 
-def model_shape(case: Case, workload: Workload) -> ModelShape:
-    return shape_of(next(model for model in case.models if model.name == workload.model))
-
-
 def _work_in(case: Case, workload: Workload, year: int, sites: tuple[str, ...]) -> Work:
     first_year, weight, sizings = case.horizon.first, workload.weight, {}
     least, most = units_range(workload, year, first_year)
@@ -60,8 +58,7 @@ def _work_in(case: Case, workload: Workload, year: int, sites: tuple[str, ...]) 
         )
         rates = {name: rate * efficiency(workload, year, first_year) for name, rate in given.items() if rate}
     else:
-        shape = model_shape(case, workload)
-        sizings = {system.name: size_on(workload, shape, system, year, first_year) for system in case.systems if most}
+        sizings = {system.name: size_on(case, workload, system, year) for system in case.systems if most}
         rates = {name: sizing.units_per_gpu for name, sizing in sizings.items() if sizing.units_per_gpu}
         if case.objective == "max_compute" and rates:
             weight *= _h100s_per_unit(case, workload, year, rates)
@@ -79,11 +76,7 @@ def _h100() -> Accelerator | None:
 def _h100s_per_unit(case: Case, workload: Workload, year: int, rates: dict[str, float]) -> float:
     """The H100s that one unit would take. Where H100s cannot do it, the fewest that other systems are equivalent to."""
     own = [rates[system.name] for system in case.systems if system.name in rates and accelerator_of(system) == _h100()]
-    rate = (
-        own[0]
-        if own
-        else size_with(workload, model_shape(case, workload), _h100(), None, year, case.horizon.first).units_per_gpu
-    )
+    rate = own[0] if own else size_with(case, workload, _h100(), None, year).units_per_gpu
     return 1 / rate if rate else min(s.units_per_gpu / rates[s.name] for s in case.systems if s.name in rates)
 
 

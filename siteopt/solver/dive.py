@@ -30,7 +30,7 @@ def first_draft(space: Workspace, variant: Variant, x: Floats) -> Floats | None:
 
 def round_racks(space: Workspace, variant: Variant, x: Floats) -> Floats | None:
     """Whole racks, and more halls where `variant` allows them and nothing else will do."""
-    racks, halls = space.layout.racks, space.layout.halls
+    racks, halls, replicas = space.layout.racks, space.layout.halls, space.layout.replicas
     last_resort = variant.objective.coefficients.copy()
     last_resort[halls] += 100 * np.abs(last_resort).max()
     variant = replace(variant, objective=Linear(last_resort))
@@ -39,6 +39,8 @@ def round_racks(space: Workspace, variant: Variant, x: Floats) -> Floats | None:
         fraction[racks] = _fractions(x[racks])
         if _fractions(x[halls]).any():
             step = _first_feasible(space, [variant.within(halls, np.ceil(x[halls] - WHOLE))])
+        elif (partial := replicas[_fractions(x[replicas]) > 0]).size:
+            step = _round_up(space, variant, x, partial[np.argsort(-x[partial], kind="stable")])
         elif not fraction.any():
             return x
         else:

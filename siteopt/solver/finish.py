@@ -45,7 +45,7 @@ def _whole_racks(space: Workspace, goal: Goal, draft: Floats, gap: float, hurry:
     rounded = None if solution is None else round_racks(space, more_halls, x)
     if rounded is not None and (hurry or built.objective.at(rounded) <= built.objective.at(x) + allowed_loss):
         return rounded
-    whole = np.concatenate([layout.structure, layout.racks])
+    whole = np.concatenate([layout.structure, layout.racks, layout.replicas])
     found = space.mip(more_halls, whole, start=rounded, mip_rel_gap=0.0, mip_abs_gap=allowed_loss, **QUICK)
     return rounded if found.x is None else found.x
 

@@ -22,9 +22,10 @@ class Layout:
         self.choices = program.columns([*block.cluster_chosen.values(), *block.no_load.values()])
         self.racks = program.columns(block.racks_bought.values())
         self.tranches = program.columns(block.tranche_signed.values())
+        self.replicas = program.columns(block.replica_used.values())
         self.structure = np.concatenate([self.choices, self.sites, self.halls])
         """The integer columns that are hard to choose. Racks are many and small, and round well."""
-        self.integers = np.concatenate([self.structure, self.racks, self.tranches])
+        self.integers = np.concatenate([self.structure, self.racks, self.replicas, self.tranches])
         self.site_of = np.full(len(program.lower), -1)
         """For each column, the index of its site."""
         site_index = {name: index for index, name in enumerate(model.problem.sites)}
@@ -35,7 +36,7 @@ class Layout:
             (block.racks_bought, 0),
             (block.service, 1),
         )
-        for variables, position in (*by_site, (block.standby, 1), (block.cluster_chosen, 1)):
+        for variables, position in (*by_site, (block.standby, 1), (block.replica_used, 1), (block.cluster_chosen, 1)):
             self.site_of[program.columns(variables.values())] = [site_index[key[position]] for key in variables]
 
     def decisions(self, x: Floats) -> Decisions:
@@ -68,7 +69,13 @@ class Layout:
             name, site, system, p = key
             year, scale = periods[p].year, model.service_units[name, p]
             units, rate = _tidy(served.get(key, 0.0) * scale), model.problem.work[name, year].rates[system]
-            gpus = (units + standing_by[key] * scale) / rate if key in standing_by else None
+            # Of GPUs that stand by, only those that something needs are listed.
+            least_gpus = model.problem.work[name, year].replica_gpus(system)
+            gpus = max(units / rate, least_gpus if least_gpus > 1 else 0) if units else 0.0
+            if model.problem.workloads[name].survive_site_loss:
+                gpus = (units + standing_by.get(key, 0.0) * scale) / rate
+            if not gpus:
+                continue
             service.append(Assignment(workload=name, site=site, system=system, year=year, units=units, gpus=gpus))
         return Decisions(
             sites=tuple(Opening(site=site, opened=year) for site, year in opened.items()),

@@ -15,6 +15,7 @@ from pyomo.repn.standard_repn import generate_standard_repn
 
 from siteopt.engineering.hours import Floats
 from siteopt.findings import Place, refuse
+from siteopt.solver.clock import Clock
 
 Indices = NDArray[np.int32]
 _LARGEST_COEFFICIENT = 1e13
@@ -83,7 +84,8 @@ class Variant:
 
 
 class Program:
-    def __init__(self, block: Any) -> None:
+    def __init__(self, block: Any, clock: Clock) -> None:
+        self._clock = clock
         variables = list(block.component_data_objects(pyo.Var))
         self._column_of = {id(variable): index for index, variable in enumerate(variables)}
         bounds = [variable.bounds for variable in variables]
@@ -110,6 +112,7 @@ class Program:
         return Linear(coefficients, float(terms.constant))
 
     def _row(self, constraint: Any) -> tuple[float, float, list[int], Any]:
+        self._clock.check()
         lower, body, upper = constraint.to_bounded_expression(evaluate_bounds=True)
         terms = generate_standard_repn(body, quadratic=False)
         assert terms.is_linear(), constraint.name

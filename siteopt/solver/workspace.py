@@ -42,8 +42,7 @@ class Candidate:
 class Workspace:
     def __init__(self, problem: Problem, clock: Clock) -> None:
         self.problem, self.clock = problem, clock
-        model = build_model(problem)
-        clock.check()
+        model = build_model(problem, clock.check)
         block, kind, self.money_unit = model.block, problem.case.objective, model.money_unit
         # Compute is counted in hundredths of the largest workload, to give it about the size that money has.
         weighted = [
@@ -51,8 +50,7 @@ class Workspace:
         ]
         compute_unit = max(weighted, default=0.0) / 100 or 1.0
         block.least_compute = pyo.Constraint(expr=block.compute / compute_unit + block.zero >= 0)
-        self.program = program = Program(block)
-        clock.check()
+        self.program = program = Program(block, clock)
         self.layout = Layout(model, program)
         # A yes-or-no column that is off by the solver's tolerance must not let a large quantity through.
         switches = np.concatenate([self.layout.choices, self.layout.sites, self.layout.tranches])

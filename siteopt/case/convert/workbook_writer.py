@@ -11,9 +11,10 @@ from pydantic import BaseModel
 from xlsxwriter.utility import xl_col_to_name
 
 from siteopt.case import catalog
-from siteopt.case.fields import choices, shapes, unit_of
+from siteopt.case.fields import choices, shapes
 from siteopt.case.schema import SECTIONS, TABLES, CaseSchema
 from siteopt.case.tables import LEFT_OUT, ROW_KEYS
+from siteopt.case.units import unit_of
 from siteopt.case.values import Shape
 from siteopt.case.workbook_case import GUIDE_SHEET, LISTS_SHEET, SETTINGS_HEADERS, SETTINGS_SHEET, TOP_SETTINGS
 

@@ -26,6 +26,8 @@ _LONGEST = 60
 def read_as(text: str, mark: DecimalMark) -> float | None:
     """The number that `text` is, given its decimal mark; None if it is no number."""
     text = text.translate(_PLAIN_CHARACTERS).strip()
+    if re.fullmatch(rf"{_CURRENCY} *-|- *{_CURRENCY}", text):  # Excel's accounting format for zero
+        return 0.0
     negative = text.startswith("(") and text.endswith(")")
     match = _WRITTEN.fullmatch(text[1:-1] if negative else text) if len(text) <= _LONGEST else None
     if not match or bool(match["open"]) != bool(match["close"]) or not _GROUPED[mark].fullmatch(match["digits"]):

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from siteopt.case.files.grid import Grid, column_letters, plain_header
 from siteopt.case.series.publishers import Publisher, publisher_of
-from siteopt.case.series.stamps import read_serial, read_stamp, read_time
-from siteopt.case.series.zones import zone_in_header
+from siteopt.case.series.stamps import day_numbers, read_serial, read_stamp, read_time
+from siteopt.case.series.zones import stamp_offset_minutes, zone_in_header
 from siteopt.findings import refuse
 
 HEADER_WITHIN_ROWS = 200
@@ -26,12 +26,17 @@ class TimeColumns:
     date: tuple[int, ...]
     hour: int | None = None
     minute: int | None = None
+    zone: int | None = None
+    """Of abbreviations such as CST and CDT."""
     interval: int | None = None
-    """The number of the interval within its hour."""
+    """The number of the interval within its hour, or within its day where there is no hour."""
 
     @property
     def all(self) -> list[int]:
-        return [*self.date, *(column for column in (self.hour, self.minute, self.interval) if column is not None)]
+        return [
+            *self.date,
+            *(column for column in (self.hour, self.minute, self.zone, self.interval) if column is not None),
+        ]
 
     @property
     def has_year(self) -> bool:
@@ -132,23 +137,33 @@ def _time_columns(grid: Grid, first_row: int, headers: list[str], value: int) ->
     def headed(*names: str) -> int | None:
         return next((index for index, header in plain.items() if header in names), None)
 
-    dated = {
-        index: [stamp for text in texts[index] if (stamp := read_stamp(text) or read_serial(text))]
-        for index in texts
-        if (named := _TIME_HEADER.search(plain[index])) or not mostly(index, re.compile(r"[\d.,]+").fullmatch)
-        if mostly(index, read_stamp) or (named and mostly(index, read_serial))
-    }
+    dated = {}
+    for index, column in texts.items():
+        stamps = [stamp for text in column if (stamp := read_stamp(text) or read_serial(text))]
+        # Without a header to say so, a column of whole numbers holds dates only if they are many, and all real.
+        real = [day for day in day_numbers(stamp.date for stamp in stamps).values() if day is not None]
+        named, numbers = _TIME_HEADER.search(plain[index]), mostly(index, re.compile(r"\d+([.,]\d+)?").fullmatch)
+        if (mostly(index, read_stamp) and (not numbers or len(real) > 20)) or (named and 2 * len(stamps) > len(column)):
+            dated[index] = stamps
+    zone = next(
+        (
+            i
+            for i in texts
+            if texts[i] and all(re.fullmatch("[A-Z]{3,4}", t) and stamp_offset_minutes(t) is not None for t in texts[i])
+        ),
+        None,
+    )
     timed = [index for index, stamps in dated.items() if len({stamp.minute for stamp in stamps}) > 1]
     if timed:
         # A column that needs no guess about its zone, and that marks the start of its interval, is the safest.
         def certainty(index: int) -> tuple[bool, bool, bool]:
-            zone = zone_in_header(headers[index])
+            stated = zone_in_header(headers[index])
             absolute = dated[index][0].offset_minutes is not None or (
-                zone is not None and zone.utcoffset(None) is not None
+                stated is not None and stated.utcoffset(None) is not None
             )
-            return absolute, zone is not None, stamps_in_header(headers[index]) == "beginning"
+            return absolute, stated is not None, stamps_in_header(headers[index]) == "beginning"
 
-        return TimeColumns((max(timed, key=certainty),))
+        return TimeColumns((max(timed, key=certainty),), zone=zone)
 
     clock_times = [i for i in texts if i not in dated and mostly(i, re.compile(r"\d\d?:\d\d.*").fullmatch)]
     numbered = [i for i in texts if i not in dated and _HOUR_HEADER.search(plain[i]) and mostly(i, read_time)]
@@ -160,5 +175,9 @@ def _time_columns(grid: Grid, first_row: int, headers: list[str], value: int) ->
         date = (month, day) if year is None else (year, month, day)
     else:
         return None
-    interval = headed("interval", "delivery_interval", "deliveryinterval")
-    return TimeColumns(date, hour, headed("minute", "min"), interval)
+    counted = (
+        i
+        for i in texts
+        if i not in dated and re.search("interval|period", plain[i]) and mostly(i, re.compile(r"\d{1,3}").fullmatch)
+    )
+    return TimeColumns(date, hour, headed("minute", "min"), zone, next((i for i in counted if i != hour), None))

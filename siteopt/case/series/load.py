@@ -47,6 +47,10 @@ def load_series(origin: Origin, shelf: Shelf, findings: Findings) -> None:
         timed = any(pending.knows_its_clock for _, pending in started)
         if timed or market.get("timezone") or weather.offsets_minutes(sites):
             origin.clocks_minutes[name] = clock_minutes
+        untimed = [wanted for wanted, pending in started if not pending.knows_its_clock]
+        if timed and untimed and noon_hour is None and not market.get("timezone"):
+            message = "it has no time column, so it is taken to start at midnight UTC like the market's other series"
+            findings.warn(untimed[0].place, message, "If it is in local time, give the market a `timezone`.")
         for wanted, pending in started:
             with findings.collect():
                 loaded = origin.series[wanted.key] = _finish(wanted, pending.on_clock(clock_minutes), findings)
@@ -82,7 +86,9 @@ def _start(wanted: _Wanted, weather: SiteWeather, shelf: Shelf) -> Pending:
     if source.modelled:
         return sources.from_catalog(source, place)
     if source.file:
-        return sources.from_file(source, written.place_of("file"), place, shelf)
+        return sources.from_file(
+            source, wanted.key[2] in ("output", "load_shape"), written.place_of("file"), place, shelf
+        )
     if source.site:
         loaded = weather.of_site(source.site, place)
     else:

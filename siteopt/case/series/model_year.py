@@ -35,8 +35,8 @@ class ModelYear:
     notes: list[str]
 
 
-def model_year(readings: Readings, clock_minutes: int, source: Series, place: Place) -> ModelYear:
-    """`clock_minutes` is the offset of the market's standard time."""
+def model_year(readings: Readings, clock_minutes: int, source: Series, is_amount: bool, place: Place) -> ModelYear:
+    """`clock_minutes` is the offset of the market's standard time. Only an amount, never a price or rate, adds up."""
     present = ~np.isnan(readings.values)
     if not present.any():
         raise refuse(place, f"the column '{readings.header}' holds no numbers", "Choose another column.")
@@ -57,10 +57,9 @@ def model_year(readings: Readings, clock_minutes: int, source: Series, place: Pl
 
     notes = []
     if readings.step_minutes < 60:
-        series *= 60 / readings.step_minutes if readings.holds_energy else 1
-        notes.append(
-            f"{readings.step_minutes}-minute values {'added up' if readings.holds_energy else 'averaged'} to hours"
-        )
+        adds_up = is_amount and readings.holds_energy
+        series *= 60 / readings.step_minutes if adds_up else 1
+        notes.append(f"{readings.step_minutes}-minute values {'added up' if adds_up else 'averaged'} to hours")
     if (leap_day & own).any():
         notes.append("29 February dropped")
     if borrowed.any():

@@ -27,11 +27,11 @@ class Pending:
     on_clock: Callable[[int], LoadedSeries]
 
 
-def from_file(source: Series, folder_at: Place, place: Place, shelf: Shelf) -> Pending:
+def from_file(source: Series, is_amount: bool, folder_at: Place, place: Place, shelf: Shelf) -> Pending:
     readings = read_readings(source, folder_at, place, shelf)
 
     def on_clock(clock_minutes: int) -> LoadedSeries:
-        year = model_year(readings, clock_minutes, source, place)
+        year = model_year(readings, clock_minutes, source, is_amount, place)
         values = year.values * source.scale
         if source.power_curve:
             values = renewables.wind_output(values.clip(0), **_given(source, "losses"))
@@ -85,7 +85,9 @@ def from_weather(source: Series, kind: str, loaded: LoadedWeather, place: Place)
         raise refuse(place, *error.args) from None
     series = LoadedSeries(np.asarray(values) * source.scale, f"{kind} output computed from weather: {loaded.origin}")
     series = replace(series, modelled=loaded.modelled, year=weather.year, typical=weather.year is None)
-    return _already_hourly(series, weather.utc_offset_hours)
+    return replace(
+        _already_hourly(series, weather.utc_offset_hours), local_offset_minutes=loaded.standard_offset_minutes
+    )
 
 
 def _already_hourly(series: LoadedSeries, offset_hours: float | None) -> Pending:

@@ -11,7 +11,7 @@ _EPOCH = dt.date(1970, 1, 1)
 _EXCEL_EPOCH_DAYS = 25569
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _DATE = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|(?:19|20|21)\d{6}"
+    r"\d{4}[-/.](?:\d\d?|[a-z]{3,9})[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|(?:19|20|21)\d{6}"
     r"|\d\d?\.?[- ][a-z]{3,9}\.?[- ](?:\d{4}|\d\d)|[a-z]{3,9}\.? \d\d?,? \d{4}"
 )
 _TIME = r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:[.,]\d+)?)?)? ?(?P<half>[ap]\.?m\.?)?"
@@ -88,6 +88,7 @@ def _day_number(date: str, day_first: bool) -> int | None:
             year, month, day = int(date[:4]), int(date[4:6]), int(date[6:])
         elif names := [part for part in parts if part.isalpha()]:
             month, (day, year) = _MONTHS.index(names[0][:3]) + 1, (int(part) for part in parts if part.isdigit())
+            day, year = (year, day) if day > 31 else (day, year)
         elif len(parts[0]) == 4:
             year, month, day = map(int, parts)
         else:

@@ -10,7 +10,14 @@ from siteopt.case.files.grid import broken_cell
 from siteopt.case.series.extract import Extract
 from siteopt.case.series.layout import TimeColumns, stamps_in_header
 from siteopt.case.series.stamps import Stamp, day_numbers, read_serial, read_stamp, read_time
-from siteopt.case.series.zones import fixed_zone, offset_name, standard_offset_minutes, zone_in_header, zone_named
+from siteopt.case.series.zones import (
+    fixed_zone,
+    offset_name,
+    stamp_offset_minutes,
+    standard_offset_minutes,
+    zone_in_header,
+    zone_named,
+)
 from siteopt.case.values import Series
 from siteopt.engineering.hours import Floats
 from siteopt.findings import InputError, Place, refuse
@@ -61,7 +68,14 @@ class Rows:
 
 def timing_of(rows: Rows, source: Series, place: Place) -> Timing:
     midnight, minute, offset, usable = _read_clock(rows)
-    if rows.time.hour is None and not minute.any():
+    number = None
+    if rows.time.interval is not None:
+        number = np.array([int(cells[-2][:3]) if cells[-2].isdecimal() else 1 for cells in rows.cells]).clip(1)
+    if rows.time.hour is None and number is not None:
+        # The day that clocks go back has a few more than the others.
+        per_day = int(number.max())
+        minute, number = number * min((5, 10, 15, 30, 60), key=lambda step: abs(step * per_day - DAY)), None
+    elif rows.time.hour is None and not minute.any():
         minute = _hours_by_order(midnight, usable, place)
     header = " ".join(rows.layout.headers[column] for column in rows.time.all)
     numbered_from_one = bool(minute[usable].max() >= DAY and minute[usable].min() > 0)
@@ -71,9 +85,8 @@ def timing_of(rows: Rows, source: Series, place: Place) -> Timing:
     )
     step = _step_minutes((midnight + minute)[usable], place)
     shift = step if stamps == "ending" else 0
-    if rows.time.interval is not None and step == 60:
-        number = np.array([int(cells[-2]) if cells[-2].isdecimal() else 1 for cells in rows.cells]).clip(1, 60)
-        step = 60 // int(number.max())
+    if number is not None and step == 60:
+        step = 60 // min(60, int(number.max()))
         minute, shift = minute - shift + (number - 1) * step, 0
 
     stated, local = zone_in_header(header), _local_zone(rows, source)
@@ -94,6 +107,12 @@ def _read_clock(rows: Rows) -> tuple[Minutes, Minutes, Minutes | None, NDArray[n
     known = {text: read_stamp(text) or read_serial(text) or Stamp("", None, None) for text in dict.fromkeys(dates)}
     days = day_numbers(stamp.date for stamp in known.values())
     stamps = [known[text] for text in dates]
+    if time.zone is not None:
+        zones = (stamp_offset_minutes(cells[time.all.index(time.zone)]) for cells in rows.cells)
+        stamps = [
+            stamp._replace(offset_minutes=zone) if stamp.offset_minutes is None else stamp
+            for stamp, zone in zip(stamps, zones, strict=True)
+        ]
     minutes: list[int | None] = [stamp.minute or 0 for stamp in stamps]
     if time.hour is not None:
         times = [
@@ -189,6 +208,9 @@ def _to_utc(
             else []
         ),
     ]
+    if minute.max() == DAY + 60 == DAY + shift:
+        # Or the repeated hour, the second of the day, is numbered 25.
+        readings.append(_localize(midnight + np.where(minute > DAY, 120, minute) - shift, zone))
     filled = usable & ~np.isnan(rows.values)
     start = max(readings, key=lambda start: np.unique(start[filled & (start != _NEVER)]).size)
     if (impossible := np.flatnonzero(filled & (start == _NEVER))).size:

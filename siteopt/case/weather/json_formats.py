@@ -64,7 +64,8 @@ def _open_meteo(document: dict[str, Any], place: Place) -> Records:
         _stated(document, key, place) for key in ("latitude", "longitude", "elevation", "utc_offset_seconds")
     )
     # The whole file keeps this one offset, whatever its `timezone` does in summer.
-    station = Station("", lat, lon, elevation, None if offset_s is None else offset_s / 3600).checked(place)
+    offset_hours = None if offset_s is None else offset_s / 3600
+    station = Station("", lat, lon, elevation, offset_hours, str(document.get("timezone"))).checked(place)
     stamps = _stamps(document["hourly"]["time"], offset_s or 0.0, place.named("hourly.time"))
     values, hub_winds, instant = {}, {}, {}
     for name, cells in document["hourly"].items():

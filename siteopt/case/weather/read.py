@@ -9,6 +9,7 @@ from siteopt.case.files import limits
 from siteopt.case.files.archives import Member, is_workbook, read_unpacked
 from siteopt.case.files.content import decode, shown
 from siteopt.case.files.grid import parse_grid
+from siteopt.case.series.zones import standard_offset_minutes, zone_named
 from siteopt.case.weather.defects import check_defects
 from siteopt.case.weather.json_formats import json_records
 from siteopt.case.weather.records import Records
@@ -29,6 +30,15 @@ class LoadedWeather:
     weather: Weather
     origin: str
     modelled: bool = False
+    home_zone: str | None = None
+    """Where the file names its place's zone, which its own offset need not be the standard time of."""
+
+    @property
+    def standard_offset_minutes(self) -> int | None:
+        """Of the place, as far as the file tells. Files in UTC tell only through their longitude."""
+        zone, weather = zone_named(self.home_zone or ""), self.weather
+        minutes = standard_offset_minutes(zone) if zone else round(60 * (weather.utc_offset_hours or 0))
+        return minutes or (None if weather.lon is None else 60 * round(weather.lon / 15))
 
 
 def read_weather(path: Path, named_at: Place, findings: Findings, year: int | None = None) -> LoadedWeather:
@@ -38,7 +48,7 @@ def read_weather(path: Path, named_at: Place, findings: Findings, year: int | No
         place, records = _only_weather(read_unpacked(path, limits.WEATHER_BYTES, named_at), Place(shown(path)))
         weather = weather_of(records, place, findings, year)
     weather = check_defects(weather, place, findings, repair=not records.verbatim)
-    return LoadedWeather(weather, _origin(records, weather))
+    return LoadedWeather(weather, _origin(records, weather), home_zone=records.station.home_zone)
 
 
 def _only_weather(members: list[Member], archive: Place) -> tuple[Place, Records]:

@@ -47,6 +47,7 @@ class Station:
     lon: float | None = None
     elevation_m: float | None = None
     utc_offset_hours: float | None = None
+    home_zone: str | None = None
 
     def checked(self, place: Place) -> "Station":
         for key, (lowest, highest) in _STATION_RANGES.items():

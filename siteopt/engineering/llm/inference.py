@@ -140,8 +140,14 @@ def replicas(shape: ModelShape, gpu: Accelerator, lowest: Precision) -> list[Rep
 
 
 @lru_cache(maxsize=1024)
-def best_service(job: Serving, gpu: Accelerator, lowest: Precision, most_request_seconds: float) -> Service | None:
-    """The most requests for each GPU, with none taking longer than the limit. None if there is no way."""
+def best_service(
+    job: Serving, gpu: Accelerator, lowest: Precision, most_request_seconds: float, requests_per_s: float = math.inf
+) -> Service | None:
+    """The fewest GPUs for `requests_per_s`, with no request taking longer than the limit. None if there is no way."""
+
+    def useful(service: Service) -> float:
+        return min(service.requests_per_s_per_gpu, requests_per_s / service.replica.gpus)
+
     best = None
     for replica in replicas(job.shape, gpu, lowest):
         low, high = 0, most_sequences(job, gpu, replica) // replica.attention_copies
@@ -153,9 +159,14 @@ def best_service(job: Serving, gpu: Accelerator, lowest: Precision, most_request
             low, high = (middle, high) if fast_enough else (low, middle - 1)
         service = serve(job, gpu, replica, high * replica.attention_copies) if high else None
         # A larger replica, or fewer bits, must earn its place.
-        if service and (best is None or service.requests_per_s_per_gpu > 1.02 * best.requests_per_s_per_gpu):
+        if service and (best is None or useful(service) > 1.02 * useful(best)):
             best = service
     return best
+
+
+def fewest_gpus(job: Serving, gpu: Accelerator, lowest: Precision) -> int:
+    """That hold the model and one sequence; 0 if none do."""
+    return min((each.gpus for each in replicas(job.shape, gpu, lowest) if most_sequences(job, gpu, each)), default=0)
 
 
 def quickest_service(job: Serving, gpu: Accelerator, lowest: Precision) -> Service | None:

@@ -71,13 +71,14 @@ def smallest_cluster(run: Run, gpu: Accelerator) -> Cluster | None:
     )
 
 
-def measured_cluster(run: Run, tokens_per_s_per_gpu: float) -> Cluster:
-    """The same for a measured rate, which is taken to hold at any size. Failures still count."""
+def measured_cluster(run: Run, tokens_per_s_per_gpu: float, gpu: Accelerator | None) -> Cluster:
+    """The same for a measured rate, which is taken to hold at any size that fits in memory. Failures still count."""
+    fitting = frontier(run.training, gpu, run.freedom).layouts.gpus if gpu else ()
 
     def days(gpus: np.ndarray) -> np.ndarray:
         return np.asarray(run.tokens / (gpus * tokens_per_s_per_gpu * run.failures.goodput(gpus) * SECONDS_PER_DAY))
 
-    sizes = np.unique(np.geomspace(1, MOST_GPUS, 400).round())
+    sizes = np.unique(np.geomspace(min(fitting, default=1), MOST_GPUS, 400).round())
     if (in_time := days(sizes) <= run.deadline_days).any():
         first = int(in_time.argmax())
         sizes = np.arange(sizes[max(0, first - 1)], sizes[first] + 1)

@@ -17,6 +17,8 @@ PLAN = {"sites": [{"site": "a", "opened": 2027}], "halls": [HALL], "racks": [RAC
 OFFER = {"name": "c", "market": "m", "kind": "wind", "output": 0.5, "price_per_mwh": 9, "max_mw": 5, "term_years": 9}
 TRANCHE = {"contract": "c", "year": 2027, "mw": 2}
 WORK = {"name": "work", "demand": 1000}
+GROUP = {"name": "g", "markets": ["m"]}
+LOADED = SITE | {"name": "b", "load_mw": 3}
 
 
 def audited(folder, case=None, plan=None):
@@ -41,6 +43,10 @@ def test_a_sound_plan_is_priced_and_passes(tmp_path):
         ({"designs": [DESIGN | {"cooling": "immersion"}, DESIGN | {"name": "air"}]}, {}, {"cooling": 10}),
         ({"sites": [SITE | {"grid_mw": 0.75}]}, {}, {"grid_mw": 0.25}),
         ({"limits": {"facility_mw": 0.9}}, {}, {"limits.facility_mw": 0.1}),
+        ({"groups": [GROUP | {"facility_mw": 0.7}]}, {}, {"groups.facility_mw": 0.3}),
+        ({"groups": [GROUP | {"max_sites": 0}]}, {}, {"groups.max_sites": 1}),
+        ({"sites": [SITE, LOADED], "limits": {"max_sites": 1}}, {}, {"limits.max_sites": 1}),
+        ({"sites": [SITE, LOADED], "limits": {"max_site_share": 0.6}}, {}, {"limits.max_site_share": 0.15}),
         ({"limits": {"capex": 9e6, "npv_cost": 8e6}}, {}, {"limits.capex": 1e6, "limits.npv_cost": 2e6}),
         ({"limits": {"capex_per_year": 7e6, "capex": 10e6 - 9}}, {}, {"limits.capex_per_year": 3e6}),
         ({}, {"service": [SERVICE | {"gpus": 900}]}, {"demand": 100}),

@@ -3,6 +3,7 @@
 import math
 
 from siteopt.case import catalog
+from siteopt.case.cap_checks import check_caps
 from siteopt.case.case import Case, hourly_values, origin_of, place_in
 from siteopt.case.compute_schema import System
 from siteopt.case.demand import revenue_per_unit_year, units_range
@@ -23,7 +24,8 @@ def check_consistency(case: Case, findings: Findings) -> None:
         return
     for check in (
         _check_question,
-        _check_limits,
+        _check_money_limits,
+        check_caps,
         _check_sites,
         _check_hardware,
         _check_workloads,
@@ -67,13 +69,8 @@ def _check_question(case: Case, findings: Findings) -> None:
         report(place, f"{message} under max_profit", "Give a workload a `revenue_per_unit_year`.")
 
 
-def _check_limits(case: Case, findings: Findings) -> None:
+def _check_money_limits(case: Case, findings: Findings) -> None:
     caps = case.limits
-    for field in ("capex_per_year", "facility_mw", "water_m3"):
-        value = getattr(caps, field)
-        if isinstance(value, dict) and min(value) > case.horizon.first:
-            remedy = f"Add a value for {case.horizon.first} if the years before are limited too."
-            findings.warn(place_in(case, "limits", field), f"this limit does not apply before {min(value)}", remedy)
     if case.objective == "max_compute" and caps.npv_cost is None:
         if caps.capex is None and caps.capex_per_year is None:
             message = "max_compute has no limit on money, so the plan fills every megawatt whatever it costs"

@@ -13,6 +13,7 @@ from siteopt.case.values import (
     Hourly,
     Latitude,
     Life,
+    ListOf,
     Longitude,
     Number,
     Positive,
@@ -26,6 +27,7 @@ from siteopt.case.values import (
     SupplyCelsius,
     Text,
     WaterCelsius,
+    Whole,
     Year,
     Yearly,
     Zone,
@@ -69,6 +71,10 @@ class Limits(Frozen):
     """Capex in any one year."""
     facility_mw: Yearly[Size] | None = None
     """Peak facility power over all sites."""
+    max_sites: Count | None = None
+    """The most sites that may be open, counting those with a known load."""
+    max_site_share: Yearly[PositiveShare] | None = None
+    """The largest share of the portfolio's facility power that one site may have."""
     water_m3: Yearly[Size] | None = None
     """Cooling water in a year, over all sites."""
     min_annual_clean: Yearly[Share] | None = None
@@ -139,6 +145,22 @@ class Site(Row):
     """Berth, dredging and monitoring. Paid from that order on."""
     waterside_lead_years: Delay = 0
     """Added to the lead time of halls that use the water, for their permits."""
+
+
+class Group(Row):
+    """Sites that share a cap, such as those of one market, utility or state. A site may be in several groups."""
+
+    sites: ListOf[Text] | None = None
+    """Its sites."""
+    markets: ListOf[Text] | None = None
+    """Markets whose sites all belong to it, beside those in `sites`."""
+    facility_mw: Yearly[Size] | None = None
+    """Peak facility power over its sites, known loads included."""
+    max_sites: Whole | None = None
+    """The most of its sites that may be open."""
+
+    def holds(self, site: Site) -> bool:
+        return site.name in (self.sites or ()) or site.market in (self.markets or ())
 
 
 class Design(Row):
@@ -247,6 +269,8 @@ class CaseSchema(Frozen):
     """Power markets."""
     sites: tuple[Site, ...]
     """Candidate sites."""
+    groups: tuple[Group, ...] = ()
+    """Caps on sets of sites."""
     designs: tuple[Design, ...] = ()
     """Kinds of data hall."""
     systems: tuple[System, ...] = ()
@@ -263,6 +287,7 @@ SECTIONS: dict[str, type[Frozen]] = {"horizon": Horizon, "finance": Finance, "li
 TABLES: dict[str, type[Row]] = {
     "markets": Market,
     "sites": Site,
+    "groups": Group,
     "designs": Design,
     "systems": System,
     "models": Model,
@@ -271,6 +296,8 @@ TABLES: dict[str, type[Row]] = {
 }
 REFERENCES = {
     ("sites", "market"): "markets",
+    ("groups", "sites"): "sites",
+    ("groups", "markets"): "markets",
     ("contracts", "market"): "markets",
     ("workloads", "model"): "models",
     ("workloads", "sites"): "sites",

@@ -37,6 +37,7 @@ _USUAL = {
     "limits.npv_cost": Usual(1e4, _MILLIONS),
     "limits.capex_per_year": Usual(1e4, _MILLIONS),
     "limits.facility_mw": Usual(high=49_999, if_higher=_KILOWATTS),
+    "groups.facility_mw": Usual(high=49_999, if_higher=_KILOWATTS),
     "markets.price_per_mwh": _PER_MWH,
     "markets.co2_t_per_mwh": Usual(high=2, if_higher="Is it in g/kWh or lb/MWh? This field is in tonnes per MWh."),
     "sites.grid_mw": _MEGAWATTS,

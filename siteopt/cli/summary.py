@@ -10,11 +10,12 @@ from siteopt.case.case import Case, origin_of
 from siteopt.case.schema import ObjectiveKind
 from siteopt.case.values import in_year
 from siteopt.cli.terminal import table
-from siteopt.plan.schema import Figures, Plan
+from siteopt.plan.schema import Figures, Plan, YearRow
 from siteopt.wording import counted, money, number, percent
 
 _MOST_ROWS = 14
 _MOST_CONTRACTS = 6
+_MOST_GROUPS = 6
 _NO_PLAN_REMEDIES = {
     "time_limit": " Allow more time with --time-limit.",
     "precision": " Its figures differ too much in size: look for a huge `grid_mw` or `max_mw`, or a tiny demand.",
@@ -61,6 +62,8 @@ def print_figures(screen: Console, plan: Figures, case: Case) -> None:
         parts.append(table(["Sign", "Tranches"], _shortened(contracts, _MOST_CONTRACTS), 2))
     years = _years(plan, case)
     parts.append(table(list(years), zip(*years.values(), strict=True)))
+    if groups := _groups(plan, case):
+        parts.append(table(["Group", "Sites open", "MW, nearest its cap"], _shortened(groups, _MOST_GROUPS), 1))
     for part in parts:
         screen.print()
         screen.print(part)
@@ -105,6 +108,8 @@ def _headlines(plan: Figures, case: Case) -> list[list[str]]:
                 money(plan.capex or 0.0) + ("" if limits.capex is None else f" of a {money(limits.capex)} budget"),
             ]
         )
+    if limits.max_sites is not None:
+        rows.append(["Sites open", f"{len(plan.sites)} of {limits.max_sites} allowed"])
     if plan.cost_per_gpu_hour is not None:
         also = ", known load included" if any(site.load_mw for site in case.sites) else ""
         rows.append(["Per GPU-hour", f"${plan.cost_per_gpu_hour:,.2f} over all hours in service{also}"])
@@ -153,29 +158,57 @@ def _shortened(rows: Sequence[list[str]], most: int) -> list[list[str]]:
     return [*rows[:most], ["...", f"{len(rows) - most} more rows"]]
 
 
+def _against(text: str, cap: float, written: str) -> str:
+    return text if cap == math.inf else f"{text} of {written}"
+
+
+def _groups(plan: Figures, case: Case) -> list[list[str]]:
+    """Those with the least room come first."""
+    lines = []
+    for group in case.groups:
+        rows = [row for row in plan.group_years if row.group == group.name]
+        caps_mw = {row.year: in_year(group.facility_mw, row.year, math.inf) for row in rows}
+        room_mw = {row.year: caps_mw[row.year] - row.facility_mw for row in rows}
+        fullest = min(rows, key=lambda row: (not row.facility_mw, room_mw[row.year], -row.facility_mw))
+        cap_mw, most_sites = caps_mw[fullest.year], math.inf if group.max_sites is None else group.max_sites
+        sites = _against(str(rows[-1].sites_open), most_sites, str(most_sites))
+        power = _against(number(fullest.facility_mw), cap_mw, number(cap_mw))
+        lines.append((room_mw[fullest.year], [group.name, sites, f"{power} in {fullest.year}"]))
+    return [line for _, line in sorted(lines)]
+
+
+def _largest_share(plan: Figures, year: YearRow, cap: float) -> str:
+    if not year.facility_mw:
+        return "-"
+    largest_mw = max(site.facility_mw for site in plan.site_years if site.year == year.year)
+    return _against(percent(largest_mw / year.facility_mw), cap, percent(cap))
+
+
 def _years(plan: Figures, case: Case) -> dict[str, list[str]]:
     rows, limits = plan.years, case.limits
-
-    def against(text: str, cap: float, written: str) -> str:
-        return text if cap == math.inf else f"{text} of {written}"
 
     columns = {"Year": [str(row.year) for row in rows]}
     if any(row.gpus for row in rows):
         columns["GPUs"] = [f"{row.gpus:,.0f}" for row in rows]
     grid_mw = [sum(site.grid_mw for site in plan.site_years if site.year == row.year) for row in rows]
     caps_mw = [in_year(limits.facility_mw, row.year, math.inf) for row in rows]
-    columns["MW"] = [against(number(row.facility_mw), cap, number(cap)) for row, cap in zip(rows, caps_mw, strict=True)]
+    columns["MW"] = [
+        _against(number(row.facility_mw), cap, number(cap)) for row, cap in zip(rows, caps_mw, strict=True)
+    ]
     columns["Grid MW"] = [number(mw) for mw in grid_mw]
+    if limits.max_site_share is not None:
+        shares = [in_year(limits.max_site_share, row.year, math.inf) for row in rows]
+        columns["Largest site"] = [_largest_share(plan, row, cap) for row, cap in zip(rows, shares, strict=True)]
     if any(row.capex for row in rows):
         caps = [in_year(limits.capex_per_year, row.year, math.inf) for row in rows]
-        columns["Capex"] = [against(money(row.capex), cap, money(cap)) for row, cap in zip(rows, caps, strict=True)]
+        columns["Capex"] = [_against(money(row.capex), cap, money(cap)) for row, cap in zip(rows, caps, strict=True)]
     columns["Opex"] = [money(row.opex) for row in rows]
     if any(row.revenue for row in rows):
         columns["Revenue"] = [money(row.revenue) for row in rows]
     if any(row.water_m3 for row in rows):
         caps = [in_year(limits.water_m3, row.year, math.inf) for row in rows]
         columns["Water m3"] = [
-            against(number(row.water_m3), cap, number(cap)) for row, cap in zip(rows, caps, strict=True)
+            _against(number(row.water_m3), cap, number(cap)) for row, cap in zip(rows, caps, strict=True)
         ]
     for header, field in (("Annual clean", "annual_clean"), ("Hourly clean", "hourly_clean")):
         if any(scores := [getattr(row, field) for row in rows]):

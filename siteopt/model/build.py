@@ -13,6 +13,7 @@ from siteopt.model.halls import add_halls
 from siteopt.model.megawatts import add_megawatts
 from siteopt.model.money import add_money
 from siteopt.model.racks import add_racks
+from siteopt.model.site_caps import add_site_caps
 from siteopt.model.sites import add_sites
 from siteopt.model.water import add_water
 from siteopt.model.work import add_work
@@ -24,6 +25,7 @@ FAMILIES = (
     add_halls,
     add_racks,
     add_megawatts,
+    add_site_caps,
     add_work,
     add_energy,
     add_water,

@@ -17,6 +17,7 @@ from siteopt.model.useful_size import most_useful_mw
 from siteopt.problem.loads import LoadShape
 from siteopt.problem.periods import Period
 from siteopt.problem.problem import Problem, Rack, hall_cost
+from siteopt.problem.site_sets import SiteSet, site_sets
 
 Expression = Any
 Key = tuple[Any, ...]
@@ -67,6 +68,8 @@ class Context:
     """Halls in service, by site, design and period."""
     racks: defaultdict[tuple[str, int], list[tuple[Rack, Expression]]] = field(default_factory=_sums)
     """Racks in service, by site and period."""
+    facility_mw: dict[tuple[str, int], Expression] = field(default_factory=dict)
+    """By site and period."""
     loads: defaultdict[tuple[str, LoadShape, int], list[Expression]] = field(default_factory=_sums)
     """MW of each load shape, by market and period."""
     service_units: dict[tuple[str, int], float] = field(default_factory=dict)
@@ -94,9 +97,13 @@ class Context:
 
     def headroom_mw(self, site: Site, period: Period) -> float:
         """The most facility MW that racks at a site could draw."""
-        cap_mw = in_year(self.problem.case.limits.facility_mw, period.year, math.inf)
+        cap_mw = min(each.most_mw(period.year) for each in self.site_sets if site.name in each.sites)
         free_mw = min(cap_mw, in_year(site.grid_mw, period.year)) - in_year(site.load_mw, period.year)
         return max(0.0, min(free_mw, self.useful_mw))
+
+    @cached_property
+    def site_sets(self) -> list[SiteSet]:
+        return site_sets(self.problem.case)
 
     @cached_property
     def useful_mw(self) -> float:

@@ -1,7 +1,4 @@
-"""Megawatts: facility power stays within each site's connection and the portfolio's cap."""
-
-import math
-from collections import defaultdict
+"""Megawatts: facility power stays within each site's connection."""
 
 from siteopt.case.values import in_year
 from siteopt.model.context import Context, Expression, Key, total
@@ -10,7 +7,6 @@ from siteopt.model.context import Context, Expression, Key, total
 def add_megawatts(model: Context) -> None:
     problem, is_open = model.problem, model.block.is_open
     connection: dict[Key, Expression] = {}
-    portfolio = defaultdict(list)
     for site in problem.sites.values():
         for period in problem.periods:
             p, known_mw = period.index, in_year(site.load_mw, period.year)
@@ -20,7 +16,7 @@ def add_megawatts(model: Context) -> None:
                 for hall in [problem.halls[site.name, rack.design.name]]
             ]
             facility_mw = known_mw + total(mw for _, mw in drawn)
-            portfolio[p].append(facility_mw)
+            model.facility_mw[site.name, p] = facility_mw
             charge_per_mw = 12_000 * site.demand_charge_per_kw_month * period.length_years
             model.opex[p].append(model.money(charge_per_mw) * facility_mw)
             connection[site.name, p, -1] = known_mw <= in_year(site.grid_mw, period.year)
@@ -31,5 +27,3 @@ def add_megawatts(model: Context) -> None:
                     slow_mw <= model.headroom_mw(site, period) * is_open[site.name, p - lead]
                 )
     model.rules("grid_mw", connection)
-    caps = {p.index: in_year(problem.case.limits.facility_mw, p.year, math.inf) for p in problem.periods}
-    model.rules("facility_mw", {p: total(portfolio[p]) <= cap for p, cap in caps.items() if cap < math.inf})

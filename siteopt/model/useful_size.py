@@ -34,10 +34,11 @@ def _busy_racks(problem: Problem, rack: Rack) -> float:
 
 
 def _idle_racks_could_pay(problem: Problem) -> bool:
-    """Load earns money at a negative price, and load in clean hours raises the hourly score."""
+    """Load earns money at a negative price, raises the hourly score in clean hours, and lowers other sites' shares."""
+    limits = problem.case.limits
     bills = (
         problem.energy_bill_per_mw(problem.sites[site], hall.draw.shape, period.year)
         for (site, _), hall in problem.halls.items()
         for period in problem.periods
     )
-    return any(all_values(problem.case.limits.min_hourly_clean)) or any(bill < 0 for bill in bills)
+    return any(all_values(limits.min_hourly_clean)) or bool(limits.max_site_share) or any(bill < 0 for bill in bills)

@@ -10,6 +10,7 @@ from siteopt.plan.estate import Books, audit_estate
 from siteopt.plan.ledger import Ledger
 from siteopt.plan.power import PowerYear, audit_power, audit_tranches, npv_after_horizon
 from siteopt.plan.schema import Audit, Objective, YearRow
+from siteopt.plan.site_caps import audit_site_caps
 from siteopt.plan.work import audit_work, gpu_pools
 from siteopt.problem.problem import Problem
 
@@ -20,6 +21,8 @@ def audit_decisions(problem: Problem, decisions: Decisions) -> Audit:
     estate = audit_estate(books, decisions)
     tranches = audit_tranches(books, decisions.contracts)
     power = [audit_power(books, estate, tranches, year) for year in case.horizon.years]
+    site_years = [row for year in power for row in year.sites]
+    group_years = audit_site_caps(books, estate.sites, site_years)
     pools, assignments = gpu_pools(estate.fleet), list(decisions.service)
     if not assignments and pools and case.workloads:
         assignments = best_service(problem, pools, ledger.present_value("capex", "opex", "credit"))
@@ -52,7 +55,8 @@ def audit_decisions(problem: Problem, decisions: Decisions) -> Audit:
         contracts=tuple(tranches),
         service=tuple(service),
         years=tuple(years),
-        site_years=tuple(row for year in power for row in year.sites),
+        site_years=tuple(site_years),
+        group_years=tuple(group_years),
         ledger=tuple(ledger.rows()),
     )
 

@@ -48,9 +48,6 @@ def audit_power(books: Books, estate: Estate, tranches: list[ContractRow], year:
     for site in problem.sites.values():
         if site.name in opened or (site.name, year) in estate.fleet:
             load_mw[site.market] += _site_load(books, estate, site, result)
-    facility_mw = sum(row.facility_mw for row in result.sites)
-    cap_mw = in_year(limits.facility_mw, year, math.inf)
-    books.violations.at_most("limits.facility_mw", None, year, "facility power is", facility_mw, cap_mw, "MW")
     water_m3, cap_m3 = sum(row.water_m3 for row in result.sites), in_year(limits.water_m3, year, math.inf)
     books.violations.at_most("limits.water_m3", None, year, "cooling takes", water_m3, cap_m3, "m3")
 

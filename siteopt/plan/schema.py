@@ -88,6 +88,13 @@ class SiteYearRow(Saved):
     water_m3: float
 
 
+class GroupYearRow(Saved):
+    group: str
+    year: int
+    sites_open: int
+    facility_mw: float
+
+
 class LedgerRow(Saved):
     """Money paid is positive, and money received negative."""
 
@@ -138,6 +145,7 @@ class Figures(Saved):
     service: tuple[ServiceRow, ...] = ()
     years: tuple[YearRow, ...] = ()
     site_years: tuple[SiteYearRow, ...] = ()
+    group_years: tuple[GroupYearRow, ...] = ()
     ledger: tuple[LedgerRow, ...] = ()
 
     def table(self, name: str) -> "pd.DataFrame":

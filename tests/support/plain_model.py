@@ -39,10 +39,11 @@ class PlainModel:
         self.capex, self.opex, self.revenue, self.facility, self.gpus, self.load = (
             defaultdict(self.h.expr) for _ in range(6)
         )
-        self.water = defaultdict(self.h.expr)
+        self.water, self.site_mw, self.opened = defaultdict(self.h.expr), {}, {}
         self.credit, self.compute = self.h.expr(), self.h.expr()
         for site in case["sites"]:
             self.add_site(site)
+        self.add_site_caps()
         self.add_work()
         self.add_power()
 
@@ -95,6 +96,8 @@ class PlainModel:
             h.addConstr(is_open[year] >= (known > 0))
             h.addConstr(peak[year] + known <= yearly(site["grid_mw"], year))
             self.facility[year] += peak[year] + known
+            self.site_mw[site["name"], year] = peak[year] + known
+            self.opened[site["name"]] = is_open[year]
             self.capex[year] += site["open_cost"] * opens[year]
             self.opex[year] += site["fixed_cost_per_year"] * is_open[year]
             self.opex[year] += 12_000 * site["demand_charge_per_kw_month"] * (peak[year] + known)
@@ -102,6 +105,19 @@ class PlainModel:
                 load = mean[year] + float(known * day(site["load_shape"])[hour])
                 self.load[site["market"], year, hour] += load
                 self.opex[year] += float(DAYS * (price[hour] + site["delivery_per_mwh"])) * load
+
+    def add_site_caps(self):
+        h, limits = self.h, self.case["limits"]
+        h.addConstr(h.qsum(self.opened.values()) <= limits.get("max_sites", math.inf))
+        for (_, year), mw in self.site_mw.items():
+            if share := yearly(limits.get("max_site_share"), year):
+                h.addConstr(mw <= share * self.facility[year])
+        for group in self.case.get("groups", ()):
+            names = group.get("sites") or [s["name"] for s in self.case["sites"] if s["market"] in group["markets"]]
+            h.addConstr(h.qsum(self.opened[name] for name in names) <= (group["max_sites"] or math.inf))
+            for year in self.years:
+                cap = yearly(group["facility_mw"], year, math.inf)
+                h.addConstr(h.qsum(self.site_mw[name, year] for name in names) <= cap)
 
     def add_water(self, site, water, wet_orders):
         h, built = self.h, self.h.expr()

@@ -97,7 +97,7 @@ def random_case(seed):
         limits["water_m3"] = between(1e3, 1e4)
     if len(workloads[0]["sites"]) > 1 and rng.random() < 0.5:
         workloads[0] |= {"survive_site_loss": True, "single_cluster": False}
-    return {
+    case = {
         "horizon": {"first": years[0], "last": years[-1]},
         "objective": pick("min_cost", "max_profit", "max_compute"),
         "finance": {"discount_rate": pick(0, 0.1)},
@@ -105,3 +105,8 @@ def random_case(seed):
         "markets": markets, "sites": sites, "designs": designs, "systems": systems, "workloads": workloads,
         "contracts": contracts,
     }  # fmt: skip
+    if len(sites) > 1 and rng.random() < 0.6:
+        members = pick({"sites": [site["name"] for site in sites[-2:]]}, {"markets": [sites[0]["market"]]})
+        case["groups"] = [{"name": "group", "facility_mw": by_year(0.6, 3), "max_sites": pick(None, 1, 2), **members}]
+        case["limits"] |= pick({}, {"max_sites": len(sites) - 1}, {"max_site_share": by_year(0.6, 0.9)})
+    return case

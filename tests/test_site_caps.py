@@ -1,0 +1,76 @@
+"""Caps on sets of sites. The demand is ten racks of 0.1 MW, and site a is the cheapest, then b, then c."""
+
+import pytest
+from pytest import approx
+
+import siteopt
+
+from support.cases import SITE, TWO_YEARS, cells, solved, write_case
+from support.command import run
+
+MARKETS = [{"name": "m", "price_per_mwh": 0}, {"name": "n", "price_per_mwh": 0}]
+SITES = [
+    SITE | {"name": name, "market": market, "delivery_per_mwh": price, "open_cost": 1}
+    for name, market, price in [("a", "m", 10), ("b", "m", 20), ("c", "n", 30)]
+]
+THREE_SITES = {"markets": MARKETS, "sites": SITES}
+SMALL_A_AND_B = [SITES[0] | {"grid_mw": 0.6}, SITES[1] | {"grid_mw": 0.6}, SITES[2]]
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected_mw"),
+    [
+        ({}, {"a": 1}),
+        ({"groups": [{"name": "g", "markets": ["m"], "facility_mw": 0.7}]}, {"a": 0.7, "c": 0.3}),
+        ({"groups": [{"name": "g", "sites": ["a", "c"], "facility_mw": 0.7}]}, {"a": 0.7, "b": 0.3}),
+        ({"groups": [{"name": "g", "sites": ["a"], "markets": ["m"], "facility_mw": 0.4}]}, {"a": 0.4, "c": 0.6}),
+        ({"groups": [{"name": "g", "sites": ["a"], "max_sites": 0}]}, {"b": 1}),
+        ({"sites": SMALL_A_AND_B}, {"a": 0.6, "b": 0.4}),
+        ({"sites": SMALL_A_AND_B, "limits": {"max_sites": 1}}, {"c": 1}),
+        ({"sites": SMALL_A_AND_B, "groups": [{"name": "g", "markets": ["m"], "max_sites": 1}]}, {"a": 0.6, "c": 0.4}),
+        ({"limits": {"max_site_share": 0.4}}, {"a": 0.4, "b": 0.4, "c": 0.2}),
+        ({"sites": [*SITES[:2], SITES[2] | {"load_mw": 1}], "limits": {"max_site_share": 0.5}}, {"a": 1, "c": 1}),
+    ],
+)
+def test_each_cap_moves_the_load(tmp_path, changes, expected_mw):
+    plan = solved(tmp_path, **THREE_SITES | changes)
+    assert {row.site: row.facility_mw for row in plan.site_years} == approx(expected_mw)
+
+
+def test_a_groups_cap_changes_by_year_and_counts_known_load(tmp_path):
+    sites = [SITES[0], SITES[1] | {"load_mw": 0.2}, SITES[2]]
+    groups = [{"name": "g", "markets": ["m"], "facility_mw": {2027: 0.2, 2028: 0.9}}]
+    plan = solved(tmp_path, horizon=TWO_YEARS, markets=MARKETS, sites=sites, groups=groups)
+    assert cells(plan.racks, "year", "site", "count") == [(2027, "c", 10), (2028, "a", 7), (2028, "c", 3)]
+    assert cells(plan.group_years, "year", "sites_open", "facility_mw") == [(2027, 1, 0.2), (2028, 2, approx(0.9))]
+
+
+def test_known_loads_alone_can_break_a_cap(tmp_path):
+    sites = [site | {"load_mw": 1} for site in SITES]
+    assert solved(tmp_path, markets=MARKETS, sites=sites, limits={"max_sites": 2}).status == "infeasible"
+
+
+def test_the_summary_sets_each_figure_against_its_cap(tmp_path):
+    groups = [{"name": "utility", "markets": ["m"], "facility_mw": 0.75, "max_sites": 1}]
+    case = write_case(tmp_path, **THREE_SITES, groups=groups, limits={"max_sites": 3, "max_site_share": 0.65})
+    shown = " ".join(run("solve", case, "-o", tmp_path / "out", "--gap", 0).stdout.split())
+    for text in ("Sites open 2 of 3 allowed", "60.0% of 65.0%", "utility 1 of 1 0.6 of 0.75 in 2027"):
+        assert text in shown
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"groups": [{"name": "g", "facility_mw": 5}]}, "the group has no site"),
+        ({"groups": [{"name": "g", "sites": ["a"]}]}, "the group caps nothing"),
+        ({"groups": [{"name": "g", "sites": ["a"], "facility_mw": {2028: 5}}]}, "does not apply before 2028"),
+        ({"limits": {"max_sites": 2, "max_site_share": 0.4}}, "takes 3 sites, and 2027 can have 2 sites"),
+    ],
+)
+def test_caps_that_mislead_draw_a_warning(tmp_path, changes, message):
+    assert message in run("check", write_case(tmp_path, **THREE_SITES | changes)).stderr
+
+
+def test_a_group_cannot_name_an_unknown_market(tmp_path):
+    with pytest.raises(siteopt.InputError, match=r"groups\.g\.markets"):
+        siteopt.load_case(write_case(tmp_path, groups=[{"name": "g", "markets": ["east"], "facility_mw": 5}]))

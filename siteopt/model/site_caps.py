@@ -22,7 +22,8 @@ def add_site_caps(model: Context) -> None:
         if (share := in_year(problem.case.limits.max_site_share, period.year, 1.0)) < 1:
             site_mw = {site: model.facility_mw[site, period.index] for site in problem.sites}
             most_mw = share * total(site_mw.values())
-            shares |= {(site, period.index): mw <= most_mw for site, mw in site_mw.items()}
+            for site, mw in site_mw.items():
+                shares[site, period.index] = mw <= most_mw
     model.rules("facility_mw", power)
     model.rules("max_sites", counts)
     model.rules("max_site_share", shares)

@@ -107,6 +107,7 @@ def loads_or_is_refused(path, overrides=()):
 def test_any_values_in_any_fields(folder, data):
     case = copy.deepcopy(BASE) | {"contracts": [{"from": "dallas-solar"}], "limits": {}}
     case |= {"models": [{"from": "gpt-oss-20b"}], "systems": [SYSTEM | {"from": "h100"}]}
+    case["groups"] = [{"name": "g", "markets": ["m"], "facility_mw": 5}]
     case["workloads"][0] = case["workloads"][0] | data.draw(st.sampled_from(JOBS))
     for _ in range(data.draw(st.integers(1, 2))):
         group = data.draw(st.sampled_from([None, *TABLES, "limits", "horizon"]))

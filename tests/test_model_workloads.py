@@ -231,6 +231,13 @@ def test_a_hugging_face_config_gives_the_models_size_and_outlives_its_file(tmp_p
     assert run("audit", tmp_path / "out").exit_code == 0
 
 
+def test_a_config_with_quoted_numbers_gives_the_same_model(tmp_path):
+    total, _, config = CONFIGS[0]
+    (tmp_path / "config.json").write_text(json.dumps({key: str(value) for key, value in config.items()}))
+    (model,) = siteopt.load_case(write_case(tmp_path, models=[{"name": "mine", "config": "config.json"}])).models
+    assert (model.kv_heads, shape_of(model).parameters / 1e9) == (8, approx(total, rel=2e-3))
+
+
 def test_size_needs_no_case():
     result = run("size", "--model", "70B", "--tokens", "15e12", "--deadline-days", "90")
     assert (result.exit_code, "gb200-nvl72" in result.stdout, "estimates" in result.stdout) == (0, True, True)

@@ -70,7 +70,7 @@ def _fields(config: Any, row: Record, place: Place) -> dict[str, Any]:
     if missing := [field for field in ("layers", "hidden", "heads", "vocab") if field not in found]:
         raise refuse(
             place,
-            f"this config has no `{_KEYS[missing[0]][0]}`",
+            f"this config gives no size for `{_KEYS[missing[0]][0]}`",
             f"If it is a transformer's, add `{missing[0]}` to the model's row under `models`.",
         )
     words = f"{list(flat)} {flat.get('layer_types')}"
@@ -90,8 +90,8 @@ def _fields(config: Any, row: Record, place: Place) -> dict[str, Any]:
 
 
 def _first(config: dict[str, Any], *keys: str) -> int:
-    values = (config.get(key) for key in keys)
-    return next((int(value) for value in values if isinstance(value, int | float) and 0 < value < 1e9), 0)
+    values = (raw_number(config.get(key)) for key in keys)
+    return next((int(value) for value in values if value and 0 < value < 1e9), 0)
 
 
 def _experts(config: dict[str, Any], found: dict[str, int], family: str) -> dict[str, int]:

@@ -10,7 +10,7 @@ from support.command import run
 
 MARKETS = [{"name": "m", "price_per_mwh": 0}, {"name": "n", "price_per_mwh": 0}]
 SITES = [
-    SITE | {"name": name, "market": market, "delivery_per_mwh": price, "open_cost": 1}
+    SITE | {"name": name, "market": market, "delivery_per_mwh": price}
     for name, market, price in [("a", "m", 10), ("b", "m", 20), ("c", "n", 30)]
 ]
 THREE_SITES = {"markets": MARKETS, "sites": SITES}
@@ -64,11 +64,20 @@ def test_the_summary_sets_each_figure_against_its_cap(tmp_path):
         ({"groups": [{"name": "g", "facility_mw": 5}]}, "the group has no site"),
         ({"groups": [{"name": "g", "sites": ["a"]}]}, "the group caps nothing"),
         ({"groups": [{"name": "g", "sites": ["a"], "facility_mw": {2028: 5}}]}, "does not apply before 2028"),
-        ({"limits": {"max_sites": 2, "max_site_share": 0.4}}, "takes 3 sites, and 2027 can have 2 sites"),
+        ({"limits": {"max_sites": 2, "max_site_share": 0.4}}, "takes 3 sites and only 2 sites can be open"),
+        ({"limits": {"max_sites": 2, "max_site_share": 0.5}}, "Raise the share to 0.51"),
+        (
+            {"groups": [{"name": "g", "markets": ["m"], "max_sites": 0}], "limits": {"max_site_share": 0.5}},
+            "1 site can",
+        ),
     ],
 )
 def test_caps_that_mislead_draw_a_warning(tmp_path, changes, message):
     assert message in run("check", write_case(tmp_path, **THREE_SITES | changes)).stderr
+
+
+def test_a_share_that_leaves_room_draws_no_warning(tmp_path):
+    assert not siteopt.load_case(write_case(tmp_path, **THREE_SITES, limits={"max_site_share": 0.34})).warnings
 
 
 def test_a_group_cannot_name_an_unknown_market(tmp_path):

@@ -5,11 +5,14 @@ import math
 from siteopt.case.case import Case, place_in
 from siteopt.case.values import in_year
 from siteopt.findings import Findings
-from siteopt.wording import counted, percent
+from siteopt.wording import counted
+
+_ROOM_FOR_RACKS = 0.02
+"""By how much sites should be allowed to differ, since racks come whole."""
 
 
 def check_caps(case: Case, findings: Findings) -> None:
-    fields = ("capex_per_year", "facility_mw", "max_site_share", "water_m3")
+    fields = ("capex_per_year", "facility_mw", "water_m3")
     yearly = [(place_in(case, "limits", field), getattr(case.limits, field)) for field in fields]
     yearly += [(place_in(case, "groups", group.name, "facility_mw"), group.facility_mw) for group in case.groups]
     for place, value in yearly:
@@ -26,15 +29,29 @@ def check_caps(case: Case, findings: Findings) -> None:
 
 
 def _check_site_share(case: Case, findings: Findings) -> None:
+    place = place_in(case, "limits", "max_site_share")
     for year in case.horizon.years:
-        share = in_year(case.limits.max_site_share, year, 1.0)
-        powered = sum(in_year(site.grid_mw, year) > 0 for site in case.sites)
-        usable, needed = min(powered, case.limits.max_sites or powered), math.ceil(1 / share - 1e-9)
-        if 0 < usable < needed:
+        share, usable = in_year(case.limits.max_site_share, year, 1.0), _most_sites_with_power(case, year)
+        if share == 1 or not usable or share * usable >= 1 + _ROOM_FOR_RACKS / 2:
+            continue
+        only = f"only {counted(usable, 'site')} can be open with power in {year}"
+        if share * usable < 1 - 1e-9:
             message = (
-                f"{percent(share)} takes {needed} sites, and {year} can have {counted(usable, 'site')} with power, "
-                "so no load is allowed then"
+                f"a share of {share:.10g} takes {math.ceil(1 / share - 1e-9)} sites and {only}, so no load is allowed"
             )
-            remedy = "Raise the share, start it in a later year, or allow more sites."
-            findings.warn(place_in(case, "limits", "max_site_share"), message, remedy)
-            return
+        else:
+            message = f"{only}, so their MW must be almost equal in whole racks: the plan may be poor, or not be found"
+        workable = min(1.0, math.ceil(round(100 * (1 + _ROOM_FOR_RACKS) / usable, 6)) / 100)
+        findings.warn(place, message, f"Raise the share to {workable:g}, start it later, or allow more sites.")
+        return
+
+
+def _most_sites_with_power(case: Case, year: int) -> int:
+    """An upper limit, since it takes the groups one at a time."""
+    powered = [site for site in case.sites if in_year(site.grid_mw, year) > 0]
+    left_by_groups = (
+        group.max_sites + sum(not group.holds(site) for site in powered)
+        for group in case.groups
+        if group.max_sites is not None
+    )
+    return min(len(powered), case.limits.max_sites or len(powered), *left_by_groups)

@@ -72,7 +72,7 @@ class Limits(Frozen):
     facility_mw: Yearly[Size] | None = None
     """Peak facility power over all sites."""
     max_sites: Count | None = None
-    """The most sites that may be open, counting those with a known load."""
+    """The most sites that may open. One with a known load counts, and none closes again."""
     max_site_share: Yearly[PositiveShare] | None = None
     """The largest share of the portfolio's facility power that one site may have."""
     water_m3: Yearly[Size] | None = None
@@ -157,7 +157,7 @@ class Group(Row):
     facility_mw: Yearly[Size] | None = None
     """Peak facility power over its sites, known loads included."""
     max_sites: Whole | None = None
-    """The most of its sites that may be open."""
+    """The most of its sites that may open."""
 
     def holds(self, site: Site) -> bool:
         return site.name in (self.sites or ()) or site.market in (self.markets or ())

@@ -63,7 +63,7 @@ def print_figures(screen: Console, plan: Figures, case: Case) -> None:
     years = _years(plan, case)
     parts.append(table(list(years), zip(*years.values(), strict=True)))
     if groups := _groups(plan, case):
-        parts.append(table(["Group", "Sites open", "MW, nearest its cap"], _shortened(groups, _MOST_GROUPS), 1))
+        parts.append(table(["Group", "Sites open", "MW in its fullest year"], _shortened(groups, _MOST_GROUPS), 1))
     for part in parts:
         screen.print()
         screen.print(part)

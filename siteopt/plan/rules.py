@@ -14,7 +14,7 @@ def amount_text(amount: float, unit: str) -> str:
     if unit == "share":
         return f"{100 * amount:.6g}%"
     digits = f"{amount:,.3f}".rstrip("0").rstrip(".") if abs(amount) >= 0.01 else f"{amount:.3g}"
-    return f"{digits} {unit}"
+    return f"{digits} {unit.removesuffix('s') if digits == '1' and unit.islower() else unit}"
 
 
 class Violations(list[Violation]):

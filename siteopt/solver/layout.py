@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from siteopt.case.values import in_year
 from siteopt.engineering.hours import Floats
 from siteopt.model.context import Context
 from siteopt.plan.decisions import Assignment, Decisions, HallOrder, Opening, RackPurchase, Tranche
@@ -77,8 +78,12 @@ class Layout:
             if not gpus:
                 continue
             service.append(Assignment(workload=name, site=site, system=system, year=year, units=units, gpus=gpus))
+        # The solver may open a site that costs nothing, and never use it.
+        used = {row.site for row in halls} | {
+            name for name, site in model.problem.sites.items() if any(in_year(site.load_mw, p.year) for p in periods)
+        }
         return Decisions(
-            sites=tuple(Opening(site=site, opened=year) for site, year in opened.items()),
+            sites=tuple(Opening(site=site, opened=year) for site, year in opened.items() if site in used),
             halls=tuple(sorted(halls, key=lambda row: row.ordered)),
             racks=tuple(sorted(racks, key=lambda row: row.year)),
             contracts=tuple(sorted(tranches, key=lambda row: row.year)),

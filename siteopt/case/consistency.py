@@ -43,6 +43,11 @@ def rack_size(design: Design, system: System) -> int:
     return systems_per_rack(design.rack_kw, system.peak_kw, system.max_per_rack)
 
 
+def housed_systems(case: Case) -> list[str]:
+    """The names of the systems that fit some design."""
+    return [system.name for system in case.systems if any(rack_size(design, system) for design in case.designs)]
+
+
 def positions_of(design: Design) -> int:
     return design.rack_positions or rack_positions(design.hall_mw, design.rack_kw)
 
@@ -124,15 +129,15 @@ def _check_hardware(case: Case, findings: Findings) -> None:
         if design.lead_years >= len(case.horizon.years):
             place = place_in(case, "designs", design.name, "lead_years")
             findings.warn(place, "no hall of this design can be ready within the horizon", "Extend the horizon.")
+    housed = housed_systems(case)
     for system in case.systems:
-        if not any(rack_size(design, system) for design in case.designs):
+        if system.name not in housed:
             needs = f"{' or '.join(system.cooling)} cooling and a `rack_kw` of at least {number(system.peak_kw)}"
             findings.warn(place_in(case, "systems", system.name), "it fits no design", f"Add a design with {needs}.")
 
 
 def _check_workloads(case: Case, findings: Findings) -> None:
-    housed = [system.name for system in case.systems if any(rack_size(design, system) for design in case.designs)]
-    check_workloads(case, housed, findings)
+    check_workloads(case, housed_systems(case), findings)
 
 
 def _check_markets(case: Case, findings: Findings) -> None:

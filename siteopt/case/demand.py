@@ -4,6 +4,7 @@ import math
 
 from siteopt.case.compute_schema import Workload
 from siteopt.case.values import in_year
+from siteopt.engineering.hours import HOURS_PER_YEAR
 
 
 def units_range(workload: Workload, year: int, first_year: int) -> tuple[float, float]:
@@ -29,7 +30,7 @@ def efficiency(workload: Workload, year: int, first_year: int) -> float:
 
 def revenue_per_unit_year(workload: Workload, year: int) -> float:
     tokens_per_unit = 1.0 if workload.demand_in == "tokens" else workload.output_tokens or 0.0
-    millions_a_year = tokens_per_unit * 8760 * 3600 / 1e6
+    millions_a_year = tokens_per_unit * HOURS_PER_YEAR * 3600 / 1e6
     return in_year(workload.revenue_per_unit_year, year) + millions_a_year * in_year(
         workload.revenue_per_million_tokens, year
     )

@@ -35,6 +35,10 @@ def shapes(model: type[BaseModel]) -> dict[str, Shape]:
     return {name: parts[0] for name, parts in found.items() if parts}
 
 
+def hourly_fields(model: type[BaseModel]) -> list[str]:
+    return [name for name, shape in shapes(model).items() if shape is Shape.HOURLY]
+
+
 def choices(model: type[BaseModel], field: str) -> tuple[str, ...]:
     return next((get_args(part) for part in _parts(_hints(model)[field]) if get_origin(part) is Literal), ())
 

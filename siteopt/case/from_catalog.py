@@ -12,7 +12,7 @@ from siteopt.findings import Findings, Place, did_you_mean, quoted
 
 def entry_of(table: str, row: Record) -> catalog.Entry | None:
     name = row.get("from")
-    return catalog.entries(table).get(name) if table in catalog.TABLES and isinstance(name, str) else None
+    return catalog.entries(table).get(name) if isinstance(name, str) else None
 
 
 def bring_along(document: Record) -> None:
@@ -49,7 +49,7 @@ def fill_from_catalog(document: Record, findings: Findings) -> list[CatalogUse]:
             name, place = str(row.get("name")), row.place_of("from")
             entry = entry_of(table, row)
             if entry is None:
-                names = catalog.entries(table) if table in catalog.TABLES else ()
+                names = catalog.entries(table)
                 remedy = did_you_mean(str(row["from"]), names) or "Run `siteopt catalog` to list its entries."
                 place = replace(place, field=find_place(document, (table, name, "from")).field)
                 findings.error(place, f"the catalog has no {quoted(row['from'])} among its {table}", remedy)

@@ -1,7 +1,6 @@
 """Builds the program for one problem on a Pyomo block."""
 
 from collections.abc import Callable
-from typing import Any
 
 import pyomo.core as pyo
 
@@ -35,9 +34,9 @@ FAMILIES = (
 )
 
 
-def build_model(problem: Problem, between_families: Callable[[], None], block: Any = None) -> Context:
+def build_model(problem: Problem, between_families: Callable[[], None]) -> Context:
     """`between_families` may raise, to stop a large build when time is up."""
-    model = Context(problem, pyo.ConcreteModel() if block is None else block, money_unit(problem))
+    model = Context(problem, pyo.ConcreteModel(), money_unit(problem))
     model.block.zero = pyo.Var(bounds=(0, 0))
     for add_family in FAMILIES:
         add_family(model)

@@ -72,7 +72,8 @@ def check_destination(folder: Path, case: Case) -> None:
     origin = origin_of(case)
     # Saved inputs may be solved again in place, as long as that leaves them the same case.
     at_risk = _tables(folder) + (_saved_inputs(folder) if origin.overrides else [])
-    clashes = [path for path in at_risk if path.resolve() in {read.resolve() for read in origin.files}]
+    read = {path.resolve() for path in origin.files}
+    clashes = [path for path in at_risk if path.resolve() in read]
     if not (folder / PLAN_FILE).is_file():
         clashes += [path for path in (*_tables(folder), *_saved_inputs(folder), folder / PREVIOUS) if path.exists()]
     if clashes:

@@ -6,7 +6,7 @@ from functools import cache
 from siteopt.case import catalog
 from siteopt.case.case import Case, place_in
 from siteopt.case.compute_schema import System, Workload
-from siteopt.case.consistency import rack_size
+from siteopt.case.consistency import housed_systems
 from siteopt.case.demand import efficiency, revenue_per_unit_year, units_range
 from siteopt.case.language_models import accelerator_of
 from siteopt.engineering.latency import distances_km, round_trip_ms
@@ -112,7 +112,7 @@ def _allowed_sites(case: Case, workload: Workload) -> tuple[str, ...]:
 
 
 def _refuse_what_cannot_run(case: Case, workload: Workload, years: dict[int, Work]) -> None:
-    housed = [system.name for system in case.systems if any(rack_size(design, system) for design in case.designs)]
+    housed = housed_systems(case)
     for year, work in years.items():
         if not work.sizings or any(name in work.rates for name in housed):
             continue

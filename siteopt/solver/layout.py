@@ -36,8 +36,11 @@ class Layout:
             (block.halls_so_far, 0),
             (block.racks_bought, 0),
             (block.service, 1),
+            (block.standby, 1),
+            (block.replica_used, 1),
+            (block.cluster_chosen, 1),
         )
-        for variables, position in (*by_site, (block.standby, 1), (block.replica_used, 1), (block.cluster_chosen, 1)):
+        for variables, position in by_site:
             self.site_of[program.columns(variables.values())] = [site_index[key[position]] for key in variables]
 
     def decisions(self, x: Floats) -> Decisions:

@@ -13,7 +13,7 @@ from typing import Any
 from siteopt.case.assemble import name_rows, read_document
 from siteopt.case.convert.plain import plain_case
 from siteopt.case.convert.workbook_writer import workbook_bytes
-from siteopt.case.fields import shapes
+from siteopt.case.fields import hourly_fields
 from siteopt.case.files import limits
 from siteopt.case.files.archives import Member
 from siteopt.case.files.content import locate, shown
@@ -22,7 +22,6 @@ from siteopt.case.files.sheets import Shelf, named, sheets_of
 from siteopt.case.files.yaml_file import dump_yaml
 from siteopt.case.load import default_name, read_case
 from siteopt.case.schema import TABLES
-from siteopt.case.values import Shape
 from siteopt.case.workbook_case import RESERVED_SHEETS, WORKBOOK_SUFFIXES, workbook_document
 from siteopt.findings import Findings, Place, refuse
 
@@ -91,8 +90,7 @@ def _from(destination: Path, name: str) -> Path:
 
 def _series(data: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for table, model in TABLES.items():
-        hourly = [name for name, shape in shapes(model).items() if shape is Shape.HOURLY]
-        values = (row.get(name) for row in data.get(table) or () for name in hourly)
+        values = (row.get(name) for row in data.get(table) or () for name in hourly_fields(model))
         yield from (value for value in values if isinstance(value, dict) and isinstance(value.get("file"), str))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pydantic import TypeAdapter, ValidationError
 
 from siteopt.case.case import FieldKey, LoadedSeries, Origin
-from siteopt.case.fields import bounds, raw_number, raw_rows, shapes
+from siteopt.case.fields import bounds, hourly_fields, raw_number, raw_rows
 from siteopt.case.files.document import Record, find_place
 from siteopt.case.files.sheets import Shelf
 from siteopt.case.schema import TABLES
@@ -14,7 +14,7 @@ from siteopt.case.series import plausibility, sources
 from siteopt.case.series.sources import Pending
 from siteopt.case.series.zones import standard_offset_minutes, zone_named
 from siteopt.case.site_weather import SiteWeather
-from siteopt.case.values import OneSeries, Series, Shape, clean_name
+from siteopt.case.values import OneSeries, Series, clean_name
 from siteopt.findings import Findings, Place, listed
 
 _SOURCE = TypeAdapter(OneSeries)
@@ -69,7 +69,7 @@ def load_series(origin: Origin, shelf: Shelf, findings: Findings) -> None:
 def _wanted(document: Record) -> list[_Wanted]:
     wanted = []
     for table, model in TABLES.items():
-        fields = [field for field, shape in shapes(model).items() if shape is Shape.HOURLY]
+        fields = hourly_fields(model)
         for index, row in enumerate(raw_rows(document, table)):
             for field in (field for field in fields if isinstance(row.get(field), Record)):
                 try:

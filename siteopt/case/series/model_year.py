@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from siteopt.case.series.readings import Readings
 from siteopt.case.series.timing import TYPICAL_YEAR
 from siteopt.case.values import Series
+from siteopt.case.weather.dates import runs
+from siteopt.case.weather.gaps import MOST_MISSING_SHARE
 from siteopt.engineering.hours import HOURS_PER_YEAR, Floats
 from siteopt.findings import Place, listed, refuse
 
-MOST_MISSING_SHARE = 0.03
 _BRIDGED_HOURS = 2
 _END_OF_FEBRUARY = 59 * 24
 _ONE_YEAR_HOURS = 368 * 24
@@ -110,8 +111,7 @@ def _gaps(missing: NDArray[np.bool_], year: int | None) -> list[Gap]:
         moment = dt.datetime(TYPICAL_YEAR, 1, 1) + dt.timedelta(hours=hour)
         return f"{year}-{moment:%m-%d %H:%M}" if year else f"{moment.day} {moment:%B %H:%M}"
 
-    edges = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2).tolist()
-    return [Gap(a, b - a, date(a) if b - a == 1 else f"{date(a)} to {date(b - 1)}") for a, b in edges]
+    return [Gap(a, b - a, date(a) if b - a == 1 else f"{date(a)} to {date(b - 1)}") for a, b in runs(missing)]
 
 
 def _refuse_long_gaps(gaps: list[Gap], longest_hours: int, place: Place) -> None:

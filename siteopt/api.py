@@ -15,7 +15,7 @@ from siteopt.plan.audit import audit_decisions
 from siteopt.plan.decisions import decisions_from
 from siteopt.plan.files import plan_file, read_plan, read_plan_data, write_plan
 from siteopt.plan.schema import Audit, Plan
-from siteopt.problem.checks import speculation_warnings
+from siteopt.problem.checks import check_problem
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock
 
@@ -34,7 +34,10 @@ def load_case(path: PathLike, overrides: Mapping[str, Any] | Iterable[str] = ())
         overrides if isinstance(overrides, Mapping) else [overrides] if isinstance(overrides, str) else [*overrides]
     )
     case = read_case(Path(path), changes)
-    origin_of(case).warnings += speculation_warnings(Problem(case))
+    findings = Findings()
+    check_problem(Problem(case), findings)
+    findings.raise_errors()
+    origin_of(case).warnings += findings.warnings
     return case
 
 

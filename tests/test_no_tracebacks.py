@@ -36,6 +36,9 @@ WORDS = [
     "solar",
     "unlimited",
     "2027",
+    "2027-Q3",
+    "quarter",
+    "macrs",
     "*",
     "/",
     ".",
@@ -70,6 +73,13 @@ JOBS = [
     {"kind": "training", "model": "gpt-oss-20b", "tokens": 1e11, "deadline_days": 30, "demand": 1},
     {"kind": "inference", "model": "gpt-oss-20b", "input_tokens": 100, "output_tokens": 100},
 ]
+ESTATE = {
+    "leases": {"from": "colo-us", "site": "a"},
+    "retrofits": {"from": "air-to-liquid", "design": "hall", "into": "air-48"},
+    "rentals": {"name": "cloud", "system": "box", "price_per_gpu_hour": 2},
+    "existing": {"name": "old", "site": "a", "design": "hall", "count": 1, "since": 2027},
+    "pins": {"name": "none", "of": "halls", "at_most": 3},
+}
 JUNK = st.sampled_from(
     [b"", b"\n", b",", b";", b'"', b"\0", b"\xff", b"-", b":", b"9" * 30, b"#N/A", b"[", b"{", b"\t", b"&a "]
 )
@@ -107,10 +117,12 @@ def loads_or_is_refused(path, overrides=()):
 def test_any_values_in_any_fields(folder, data):
     case = copy.deepcopy(BASE) | {"contracts": [{"from": "dallas-solar"}], "limits": {}}
     case |= {"models": [{"from": "gpt-oss-20b"}], "systems": [SYSTEM | {"from": "h100"}]}
+    case["designs"].append({"from": "air-48"})
     case["groups"] = [{"name": "g", "markets": ["m"], "facility_mw": 5}]
+    case |= {table: copy.deepcopy([row]) for table, row in ESTATE.items()} | {"finance": {"tax_rate": 0.2}, "keep": {}}
     case["workloads"][0] = case["workloads"][0] | data.draw(st.sampled_from(JOBS))
     for _ in range(data.draw(st.integers(1, 2))):
-        group = data.draw(st.sampled_from([None, *TABLES, "limits", "horizon"]))
+        group = data.draw(st.sampled_from([None, *TABLES, *SECTIONS]))
         model = (TABLES | SECTIONS).get(group, CaseSchema)
         holder = case[group][0] if group in TABLES else case.get(group, case)
         holder[data.draw(st.sampled_from([*model.model_fields, "from", "extends"]))] = data.draw(ANYTHING)

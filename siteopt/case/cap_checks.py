@@ -12,7 +12,7 @@ _ROOM_FOR_RACKS = 0.02
 
 
 def check_caps(case: Case, findings: Findings) -> None:
-    fields = ("capex_per_year", "facility_mw", "water_m3")
+    fields = ("capex_per_year", "opex_per_year", "facility_mw", "liquid_mw_per_period", "water_m3")
     yearly = [(place_in(case, "limits", field), getattr(case.limits, field)) for field in fields]
     yearly += [(place_in(case, "groups", group.name, "facility_mw"), group.facility_mw) for group in case.groups]
     for place, value in yearly:
@@ -30,7 +30,7 @@ def check_caps(case: Case, findings: Findings) -> None:
 
 def _check_site_share(case: Case, findings: Findings) -> None:
     place = place_in(case, "limits", "max_site_share")
-    for year in case.horizon.years:
+    for year in case.horizon.dates:
         share, usable = in_year(case.limits.max_site_share, year, 1.0), _most_sites_with_power(case, year)
         if share == 1 or not usable or share * usable >= 1 + _ROOM_FOR_RACKS / 2:
             continue
@@ -46,7 +46,7 @@ def _check_site_share(case: Case, findings: Findings) -> None:
         return
 
 
-def _most_sites_with_power(case: Case, year: int) -> int:
+def _most_sites_with_power(case: Case, year: float) -> int:
     """An upper limit, since it takes the groups one at a time."""
     powered = [site for site in case.sites if in_year(site.grid_mw, year) > 0]
     left_by_groups = (
@@ -54,4 +54,4 @@ def _most_sites_with_power(case: Case, year: int) -> int:
         for group in case.groups
         if group.max_sites is not None
     )
-    return min(len(powered), case.limits.max_sites or len(powered), *left_by_groups)
+    return min(len(powered), case.limits.max_sites or len(powered), *left_by_groups) + len(case.leases)

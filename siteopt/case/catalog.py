@@ -9,7 +9,28 @@ from typing import Any
 
 from siteopt.resources import DATA_DIR
 
-TABLES = ("markets", "sites", "designs", "systems", "models", "workloads", "contracts")
+TABLES = (
+    "markets",
+    "sites",
+    "designs",
+    "systems",
+    "models",
+    "workloads",
+    "contracts",
+    "leases",
+    "retrofits",
+    "rentals",
+    "finance",
+)
+TERMS = {
+    "resale": ("resale", "retire_after_years"),
+    "maintenance": ("maintenance_rate",),
+    "local_taxes": ("sales_tax_rate", "sales_tax_exempt_share", "property_tax_rate", "equipment_tax_rate"),
+    "income_tax": ("tax_rate", "depreciation", "bonus_depreciation", "equipment_share"),
+    "escalation": ("construction_escalation", "opex_escalation", "power_escalation"),
+}
+"""The facts that each of a case's `catalog_terms` turns into fields."""
+FINANCE_ENTRY = "us"
 
 
 @dataclass(frozen=True)
@@ -25,7 +46,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Entry:
-    """`fields` are what `from:` puts into a row; `facts` are shown, or used by checks."""
+    """`fields` are what `from:` puts into a row; `facts` are shown, used by checks, or taken as TERMS."""
 
     table: str
     name: str

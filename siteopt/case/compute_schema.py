@@ -4,10 +4,14 @@ from dataclasses import fields
 from typing import Literal
 
 from siteopt.case.values import (
+    Annual,
+    ByAge,
     ByName,
     Choice,
     Cooling,
     Count,
+    Date,
+    Delay,
     Dimension,
     Flag,
     Growth,
@@ -19,13 +23,14 @@ from siteopt.case.values import (
     Number,
     Positive,
     PositiveShare,
+    Rate,
+    Redundancy,
     Row,
     Share,
     Size,
     SizeOrUnlimited,
     Text,
     Whole,
-    Year,
     Yearly,
 )
 from siteopt.engineering.llm.accelerator import Precision
@@ -43,16 +48,32 @@ class System(Row):
     """GPUs in one system."""
     peak_kw: Positive
     """Peak power of one system, with its share of network and storage."""
-    price: Size
-    """Price of one system, with its share of network and storage."""
+    price: Yearly[Size]
+    """Of one system, with its share of network and storage. It cannot be bought before its first price."""
     cooling: ListOf[Choice[Cooling]]
     """The kinds of cooling that it can use."""
     life_years: Life
-    """Years in service, from the year it is bought."""
+    """Years in service, from when it is bought."""
     max_per_rack: Count | None = None
     """The most systems that fit one rack, whatever its power."""
-    available_from: Year | None = None
-    """The first year in which it can be bought."""
+    available_from: Date | None = None
+    """The first date on which it can be bought."""
+    available_until: Date | None = None
+    """The last."""
+    max_gpus_per_year: Annual[Size] | None = None
+    """The most GPUs that can be bought in a calendar year, spares included. If left out, any number."""
+    resale: ByAge[Share] | None = None
+    """The share of its price that a system sells for, by age in years. It replaces the credit for unused life."""
+    retire_after_years: Delay | None = None
+    """The age from which racks may be taken out early. If left out, they stay for their whole life."""
+    maintenance_rate: Share = 0.0
+    """Paid each year, as a share of the price."""
+    spare_share: Share = 0.0
+    """Systems bought for the shelf, as a share of those in service. They draw no power and do no work."""
+    weight_kg: Positive | None = None
+    """Of one system, for designs with a `max_rack_kg`."""
+    tax_life_years: Life | None = None
+    """Over which it is depreciated. If left out, `life_years`, or 5 under `macrs`."""
     load_factor: Share = 1.0
     """Mean power over peak power."""
     units_per_gpu: Size = 1.0
@@ -153,11 +174,21 @@ class Workload(Row):
     sites: ListOf[Text] | None = None
     """The sites that may serve it. If left out, all."""
     single_cluster: Flag = False
-    """Whether one system type at one site must serve all of it each year. Always so for training."""
+    """Whether one system type at one site must serve all of it in each step. Always so for training."""
     cost_per_unit_year: ByName[Number] | None = None
     """Extra cost of serving one unit for a year, by site: network, latency."""
     revenue_per_unit_year: Yearly[Size] = 0.0
     """What one unit earns in a year."""
+    revenue_per_gpu_hour: ByName[Size] | None = None
+    """What one GPU earns on top of that, by system; one not listed cannot serve."""
+    revenue_decline_per_year: Rate = 0.0
+    """How fast that falls as the system ages, from the start of the horizon or from when it can first be bought."""
+    utilization: Yearly[Share] = 1.0
+    """The share of what is served that is paid for. It multiplies all of the workload's revenue."""
+    shortfall_cost_per_unit_year: Size | None = None
+    """The penalty for `demand` that is not served. If left out, all of it must be."""
+    min_redundancy: Redundancy = "N"
+    """The least `redundancy` of the halls, leases and rentals that may serve it."""
     weight: Size = 1.0
     """What one unit counts for under `max_compute`. For a language model, it multiplies the H100 equivalents."""
     growth_per_year: Growth = 0.0

@@ -5,59 +5,45 @@ import math
 from siteopt.case import catalog
 from siteopt.case.cap_checks import check_caps
 from siteopt.case.case import Case, hourly_values, origin_of, place_in
-from siteopt.case.compute_schema import System
 from siteopt.case.demand import revenue_per_unit_year, units_range
-from siteopt.case.files import limits
-from siteopt.case.schema import PLANT_FIELDS, Design
+from siteopt.case.estate_checks import check_estate
+from siteopt.case.finance_checks import check_finance
+from siteopt.case.housing import housed_systems, positions_of
+from siteopt.case.schema import PLANT_FIELDS
+from siteopt.case.step_checks import check_horizon, check_steps
 from siteopt.case.values import Series, in_year
 from siteopt.case.workload_checks import check_workloads
-from siteopt.engineering.racks import rack_positions, systems_per_rack
 from siteopt.findings import Findings, listed
 from siteopt.wording import number
 
 
 def check_consistency(case: Case, findings: Findings) -> None:
-    years = case.horizon.years
-    if not 1 <= len(years) <= limits.HORIZON_YEARS:
-        remedy = f"Make `last` no earlier than `first`, and plan at most {limits.HORIZON_YEARS} years."
-        findings.error(place_in(case, "horizon"), f"it runs from {case.horizon.first} to {case.horizon.last}", remedy)
+    if not check_horizon(case, findings):
         return
     for check in (
+        check_steps,
         _check_question,
         _check_money_limits,
         check_caps,
         _check_sites,
         _check_hardware,
-        _check_workloads,
+        check_workloads,
         _check_markets,
         _check_water,
-        _check_contracts,
+        check_finance,
+        check_estate,
     ):
         check(case, findings)
 
 
-def rack_size(design: Design, system: System) -> int:
-    """Systems in one rack; 0 where the system does not fit the design."""
-    if design.cooling not in system.cooling:
-        return 0
-    return systems_per_rack(design.rack_kw, system.peak_kw, system.max_per_rack)
-
-
-def housed_systems(case: Case) -> list[str]:
-    """The names of the systems that fit some design."""
-    return [system.name for system in case.systems if any(rack_size(design, system) for design in case.designs)]
-
-
-def positions_of(design: Design) -> int:
-    return design.rack_positions or rack_positions(design.hall_mw, design.rack_kw)
-
-
 def _check_question(case: Case, findings: Findings) -> None:
-    years, place = case.horizon.years, place_in(case, "objective")
+    years, place = case.horizon.dates, place_in(case, "objective")
     ranges = [(workload, *units_range(workload, year, years[0]), year) for workload in case.workloads for year in years]
     has_load = any(in_year(site.load_mw, year) for site in case.sites for year in years)
-    must_build = has_load or any(least > 0 for _, least, _, _ in ranges)
-    earns = any(most > 0 and revenue_per_unit_year(load, year) for load, _, most, year in ranges)
+    must_build = has_load or bool(case.existing) or any(least > 0 for _, least, _, _ in ranges)
+    earns = any(
+        most > 0 and (revenue_per_unit_year(load, year) or load.revenue_per_gpu_hour) for load, _, most, year in ranges
+    )
     if not case.sites:
         findings.error(place_in(case, "sites"), "the case has no site", "Add at least one.")
     elif case.objective == "min_cost" and not must_build:
@@ -86,14 +72,16 @@ def _check_money_limits(case: Case, findings: Findings) -> None:
 
 
 def _check_sites(case: Case, findings: Findings) -> None:
-    years = case.horizon.years
+    years = case.horizon.dates
+    in_use = {lease.site for lease in case.leases} | {row.site for row in case.existing}
     entries = {use.row: use.entry for use in origin_of(case).catalog_uses if use.table == "sites"}
     for site in case.sites:
         place = place_in(case, "sites", site.name, "grid_mw")
         powered = next((year for year in years if in_year(site.grid_mw, year) > 0), None)
-        if powered is None:
+        if powered is None and site.name not in in_use:
             findings.warn(place, "the site has no grid power within the horizon", "Extend the horizon, or drop it.")
-        elif site.name in entries and not site.grid_committed and not in_year(site.load_mw, powered):
+        held = any(row.site == site.name for row in case.existing)
+        if powered and site.name in entries and not (site.grid_committed or held or in_year(site.load_mw, powered)):
             wait = catalog.entries("sites")[entries[site.name]].facts["time_to_power_years"]
             if powered - years[0] < wait.value:
                 message = (
@@ -126,18 +114,15 @@ def _check_hardware(case: Case, findings: Findings) -> None:
         if design.needs_water_body and not any(site.waterside for site in case.sites):
             place = place_in(case, "designs", design.name)
             findings.warn(place, "it needs a body of water, and no site has one", "Give a site `waterside: true`.")
-        if design.lead_years >= len(case.horizon.years):
+        if design.buildable and case.horizon.steps_in(design.lead_years) >= len(case.horizon.dates):
             place = place_in(case, "designs", design.name, "lead_years")
             findings.warn(place, "no hall of this design can be ready within the horizon", "Extend the horizon.")
-    housed = housed_systems(case)
+    housed = housed_systems(case) + [rental.system for rental in case.rentals]
     for system in case.systems:
         if system.name not in housed:
             needs = f"{' or '.join(system.cooling)} cooling and a `rack_kw` of at least {number(system.peak_kw)}"
+            needs += f", whose floor bears {number(system.weight_kg)} kg" if system.weight_kg else ""
             findings.warn(place_in(case, "systems", system.name), "it fits no design", f"Add a design with {needs}.")
-
-
-def _check_workloads(case: Case, findings: Findings) -> None:
-    check_workloads(case, housed_systems(case), findings)
 
 
 def _check_markets(case: Case, findings: Findings) -> None:
@@ -165,11 +150,3 @@ def _check_water(case: Case, findings: Findings) -> None:
         message = f"water is priced or capped, but {listed(dry)} has a fixed `pue` and so counts as using none"
         remedy = "Give it a `water_l_per_kwh`, 0 if you mean that, or remove `pue` to compute both."
         findings.warn(place_in(case, "designs", dry[0]), message, remedy)
-
-
-def _check_contracts(case: Case, findings: Findings) -> None:
-    for contract in case.contracts:
-        if contract.min_mw > contract.max_mw:
-            report = findings.error if contract.max_mw else findings.warn
-            message = f"{contract.min_mw:g} is above `max_mw` of {contract.max_mw:g}, so no tranche can be signed"
-            report(place_in(case, "contracts", contract.name, "min_mw"), message, "Lower it, or raise `max_mw`.")

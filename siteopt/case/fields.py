@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from siteopt.case.files.document import Record
 from siteopt.case.files.numbers import read_as
+from siteopt.case.quarters import read_date
 from siteopt.case.values import Shape
 
 
@@ -56,6 +57,11 @@ def raw_rows(document: Record, table: str) -> list[Record]:
 
 def raw_number(value: object) -> float | None:
     return read_as(str(value), ".")
+
+
+def first_step(document: Record) -> float | None:
+    horizon = document.get("horizon")
+    return read_date(horizon.get("first")) if isinstance(horizon, Record) else None
 
 
 def raw_names(document: Record, table: str) -> list[str]:

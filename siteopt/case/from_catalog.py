@@ -1,6 +1,6 @@
 """Fills rows that say `from:` with the catalog's figures."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from siteopt.case import catalog
 from siteopt.case.case import CatalogUse
@@ -41,7 +41,12 @@ def _asks_for_computed_pue(row: Record) -> bool:
 
 
 def fill_from_catalog(document: Record, findings: Findings) -> list[CatalogUse]:
-    uses = []
+    asked = document.get("catalog_terms")
+    terms = {
+        "_".join(str(term).casefold().replace("-", " ").split()) for term in (asked if type(asked) is list else [asked])
+    }
+    wanted = [field for term, fields in catalog.TERMS.items() if term in terms for field in fields]
+    uses = _fill_finance(document, wanted)
     for table in TABLES:
         for row in raw_rows(document, table):
             if row.get("from") is None:
@@ -55,9 +60,28 @@ def fill_from_catalog(document: Record, findings: Findings) -> list[CatalogUse]:
                 findings.error(place, f"the catalog has no {quoted(row['from'])} among its {table}", remedy)
                 continue
             set_aside = ("pue", "peak_pue", "water_l_per_kwh") if _asks_for_computed_pue(row) else ()
-            for field, figure in entry.fields.items():
-                if field not in row and field not in set_aside:
-                    row.put(field, located(figure.value, place), place)
-                    provenance = figure.value, figure.basis, figure.as_of, figure.source, figure.note
-                    uses.append(CatalogUse(table, name, field, entry.name, *provenance))
+            figures = {field: figure for field, figure in entry.fields.items() if field not in set_aside}
+            figures |= {field: entry.facts[field] for field in wanted if field in entry.facts}
+            level = "".join(str(row.get("redundancy")).casefold().split())
+            if factor := entry.facts.get(f"{level}_cost_factor"):
+                figures["redundancy_cost_factor"] = factor
+            uses += _fill(row, name, entry, figures, place)
     return uses
+
+
+def _fill_finance(document: Record, wanted: list[str]) -> list[CatalogUse]:
+    entry, place = catalog.entries("finance")[catalog.FINANCE_ENTRY], document.place_of("catalog_terms")
+    figures = {field: entry.facts[field] for field in wanted if field in entry.facts}
+    if figures and document.get("finance") is None:
+        document.put("finance", Record(place), place)
+    section = document.get("finance")
+    return _fill(section, "finance", entry, figures, place) if isinstance(section, Record) else []
+
+
+def _fill(
+    row: Record, name: str, entry: catalog.Entry, figures: dict[str, catalog.Figure], place: Place
+) -> list[CatalogUse]:
+    missing = {field: figure for field, figure in figures.items() if field not in row}
+    for field, figure in missing.items():
+        row.put(field, located(figure.value, place), place)
+    return [CatalogUse(entry.table, name, field, entry.name, **asdict(figure)) for field, figure in missing.items()]

@@ -11,6 +11,7 @@ from siteopt.case.files.content import shown
 from siteopt.case.files.sheets import Shelf
 from siteopt.case.from_catalog import bring_along, fill_from_catalog
 from siteopt.case.hugging_face import fill_from_configs
+from siteopt.case.keep import keep_earlier_plan
 from siteopt.case.overrides import apply_override, parse_overrides
 from siteopt.case.series.load import load_series
 from siteopt.case.unit_slips import warn_of_unit_slips
@@ -59,6 +60,8 @@ def _resolve(path: Path, origin: Origin, overrides: Overrides, shelf: Shelf, fin
         read_tables(document, shelf, findings)
         bring_along(document)
     origin.overrides = [f"{key}={overrides[key]}" if isinstance(overrides, Mapping) else key for key in overrides]
+    with findings.collect():
+        keep_earlier_plan(document, shelf)
     origin.catalog_uses = fill_from_catalog(document, findings)
     fill_from_configs(document, shelf, findings)
     case = validate(document, findings)

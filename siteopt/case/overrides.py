@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from siteopt.case.fields import raw_names, raw_number, raw_rows, shapes
+from siteopt.case.fields import first_step, raw_names, raw_rows, shapes
 from siteopt.case.files.document import Record, located
 from siteopt.case.files.yaml_file import parse_yaml
 from siteopt.case.from_catalog import entry_of
+from siteopt.case.quarters import read_date
 from siteopt.case.schema import SECTIONS, TABLES
 from siteopt.case.values import Frozen, Shape, clean_name
 from siteopt.findings import Findings, Place, refuse, suggest
@@ -106,23 +107,18 @@ def _set_field(
     held = record.get(field)
     if not isinstance(held, Record):
         record.put(field, Record(place), place)
-        if (
-            shape is Shape.YEARLY
-            and held is not None
-            and (first := _first_year(document)) < (raw_number(parts[0]) or 0)
-        ):
-            record[field].put(f"{first:.0f}", held, place)
-        if field == "per_gpu" and "model" not in record:
+        first = int(first_step(document) or 0)
+        if shape is Shape.YEARLY and held is not None and first < (read_date(parts[0]) or 0):
+            record[field].put(str(first), held, place)
+        if field == "revenue_per_gpu_hour" or (field == "per_gpu" and "model" not in record):
             findings.warn(place, f"only '{parts[0]}' can now serve this workload", "Set the other systems' rates too.")
     holder = record[field]
     if parts[1:]:
         holder = holder["where"] = holder["where"] if isinstance(holder.get("where"), Record) else Record(place)
+    if shape is Shape.YEARLY and (date := read_date(parts[-1])):
+        # One date has several spellings.
+        parts[-1] = next((key for key in holder if read_date(key) == date), parts[-1])
     if value is None:
         holder.pop(parts[-1], None)
     else:
         holder.put(parts[-1], value, place)
-
-
-def _first_year(document: Record) -> float:
-    horizon = document.get("horizon")
-    return (raw_number(horizon.get("first")) or 0) if isinstance(horizon, Record) else 0

@@ -33,7 +33,9 @@ def _section(title: str, model: type[BaseModel]) -> str:
         options = ", ".join(f"`{choice}`" for choice in choices(model, name))
         default = "required" if field.is_required() else ""
         if isinstance(field.default, str | float | int):
-            default = f"`{str(field.default).lower().removesuffix('.0')}`"
+            default = (
+                f"`{field.default if type(field.default) is str else str(field.default).lower().removesuffix('.0')}`"
+            )
         meaning = " ".join((field.description or "").split())
         lines.append(f"| `{name}` | {', '.join(value)}{': ' + options if options else ''} | {default} | {meaning} |")
     return "\n".join(lines) + "\n"

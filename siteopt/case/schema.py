@@ -1,12 +1,19 @@
 """The case format. Validation, the JSON Schema and the input reference all come from these classes."""
 
-from typing import Literal
+import math
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from siteopt.case.compute_schema import Model, System, Workload
+from siteopt.case.estate_schema import Existing, Keep, Lease, Pin, Rental, Retrofit
+from siteopt.case.quarters import Quarter, end_of
 from siteopt.case.values import (
+    Annual,
     Choice,
     Cooling,
     Count,
+    Date,
     Delay,
     Flag,
     Frozen,
@@ -20,6 +27,7 @@ from siteopt.case.values import (
     PositiveShare,
     Pue,
     Rate,
+    Redundancy,
     Rise,
     Row,
     Share,
@@ -37,27 +45,75 @@ from siteopt.engineering.cooling import Chiller, HeatRejection
 CASE_FORMAT = 1
 
 ObjectiveKind = Literal["min_cost", "max_profit", "max_compute"]
+CatalogTerm = Literal["resale", "maintenance", "local_taxes", "income_tax", "escalation"]
 ContractKind = Literal["solar", "wind", "nuclear", "geothermal", "hydro", "other_clean", "storage"]
 
 
 class Horizon(Frozen):
-    """The years that the plan covers."""
+    """The time that the plan covers."""
 
-    first: Year
-    """The first year. Present values are stated in it."""
-    last: Year
-    """The last year, inclusive."""
+    first: Date
+    """The first year or quarter. Present values are stated at its start."""
+    last: Date
+    """The last year or quarter, inclusive."""
+    step: Choice[Literal["year", "quarter"]] = "year"
+    """How often decisions are taken and money is counted."""
+    last_order: Date | None = None
+    """The last date on which halls, racks, retrofits and leases may be ordered. Later steps only run what is there."""
+
+    @property
+    def steps_per_year(self) -> int:
+        return 4 if self.step == "quarter" else 1
 
     @property
     def years(self) -> range:
-        return range(self.first, self.last + 1)
+        """The calendar years that it touches."""
+        return range(int(self.first), int(self.last) + 1)
+
+    @property
+    def dates(self) -> list[float]:
+        """When each step begins."""
+        return [self.date_of(index) for index in range(self.steps_until(end_of(self.last)))]
+
+    def date_of(self, index: int) -> float:
+        return Quarter(self.first + index / 4) if self.step == "quarter" else int(self.first) + index
+
+    def steps_in(self, years: float) -> int:
+        """Rounded up."""
+        return math.ceil(years * self.steps_per_year - 1e-6)
+
+    def steps_until(self, time: float) -> int:
+        """The index of the first step that begins at `time` or later."""
+        return self.steps_in(time - self.first)
 
 
 class Finance(Frozen):
-    """How money in different years is compared."""
+    """How money at different times is compared, taxed and raised."""
 
     discount_rate: Share = 0.0
-    """Yearly and nominal, as a fraction."""
+    """Yearly and nominal, as a fraction. With a `tax_rate`, it is the rate after tax."""
+    operating_cash: Choice[Literal["start", "middle", "end"]] = "start"
+    """When in each step revenue, opex and income tax are paid. Capex is always paid at the start."""
+    hall_payments: Choice[Literal["at_order", "spread"]] = "at_order"
+    """With `spread`, halls and retrofits are paid in equal parts in each step of their construction."""
+    tax_rate: Annotated[Share, Field(lt=1)] = 0.0
+    """Income tax. With it, all NPVs are after tax, and a loss counts as refunded at once."""
+    depreciation: Choice[Literal["straight_line", "macrs"]] = "straight_line"
+    """For income tax."""
+    bonus_depreciation: Share = 0.0
+    """Under `macrs`, the share of assets in classes of up to 20 years that is deducted in their first year."""
+    construction_escalation: Rate = 0.0
+    """Yearly growth, after the first year, of the cost of openings, halls, retrofits and fit-outs."""
+    opex_escalation: Rate = 0.0
+    """The same for fixed costs, upkeep, maintenance, water and `cost_per_unit_year`."""
+    power_escalation: Rate = 0.0
+    """The same for delivery, demand charges, and the prices of markets that have no `mean_price_per_mwh`."""
+    debt_share: Share = 0.0
+    """The share of capex that is borrowed. Debt changes no NPV and no decision: it gives the debt cover."""
+    debt_rate: Share = 0.0
+    """Yearly interest."""
+    debt_years: Life | None = None
+    """Over which each loan is repaid in level payments. Required with `debt_share`."""
 
 
 class Limits(Frozen):
@@ -67,19 +123,23 @@ class Limits(Frozen):
     """Openings, halls and systems over the horizon, undiscounted."""
     npv_cost: Number | None = None
     """Present value of capex and opex, less the horizon credit."""
-    capex_per_year: Yearly[Size] | None = None
-    """Capex in any one year."""
+    capex_per_year: Annual[Size] | None = None
+    """Capex in any one calendar year."""
+    opex_per_year: Annual[Size] | None = None
+    """Opex in any one calendar year, before income tax."""
     facility_mw: Yearly[Size] | None = None
     """Peak facility power over all sites."""
     max_sites: Count | None = None
     """The most sites that may open. One with a known load counts, and none closes again."""
     max_site_share: Yearly[PositiveShare] | None = None
     """The largest share of the portfolio's facility power that one site may have."""
-    water_m3: Yearly[Size] | None = None
+    liquid_mw_per_period: Yearly[Size] | None = None
+    """IT power of the new and retrofitted halls, other than air-cooled, that become ready in any one step."""
+    water_m3: Annual[Size] | None = None
     """Cooling water in a year, over all sites."""
-    min_annual_clean: Yearly[Share] | None = None
+    min_annual_clean: Annual[Share] | None = None
     """Least ratio of contracted clean energy to load energy."""
-    min_hourly_clean: Yearly[Share] | None = None
+    min_hourly_clean: Annual[Share] | None = None
     """Least share of load met by clean power in the same hour and market."""
 
 
@@ -133,7 +193,7 @@ class Site(Row):
     """A modelled climate from the catalog, such as `phoenix`."""
     water_price_per_m3: Size = 0.0
     """Paid on cooling water, sewer included."""
-    water_m3: Yearly[Size] | None = None
+    water_m3: Annual[Size] | None = None
     """The most cooling water that the site may take in a year. If left out, any amount."""
     waterside: Flag = False
     """Whether the site is on or by a body of water, which designs with `heat_rejection: water_body` need."""
@@ -145,6 +205,24 @@ class Site(Row):
     """Berth, dredging and monitoring. Paid from that order on."""
     waterside_lead_years: Delay = 0
     """Added to the lead time of halls that use the water, for their permits."""
+    land_acres: Size | None = None
+    """Land for halls, each of which takes its design's `acres_per_mw`. If left out, any amount."""
+    floor_m2: Size | None = None
+    """White space for halls, each of which takes its design's `floor_m2_per_rack`. If left out, any amount."""
+    sales_tax_rate: Share = 0.0
+    """On the price of systems. It counts as capex."""
+    sales_tax_exempt_share: Yearly[Share] = 0.0
+    """The share of that tax that is waived, by the date of purchase."""
+    property_tax_rate: Share = 0.0
+    """A year, on the cost of halls written down in a straight line over their life."""
+    equipment_tax_rate: Share = 0.0
+    """A year, on the `resale` value of systems, or else on their price written down in a straight line."""
+    tax_abatement: Yearly[Share] = 0.0
+    """The share of those two taxes that is waived."""
+    opening_grant: Size = 0.0
+    """Received when the site opens. At most `open_cost`."""
+    incentive_share: Yearly[Share] = 0.0
+    """The share of the price of halls, retrofits and systems that is granted back, by the date of the order."""
 
 
 class Group(Row):
@@ -181,9 +259,27 @@ class Design(Row):
     cost_per_rack: Size = 0.0
     """Building cost per rack position, filled or not."""
     lead_years: Delay = 0
-    """Years from the order until the hall is ready."""
+    """From the order until the hall is ready. It is rounded up to whole steps of the horizon."""
+    buildable: Flag = True
+    """Whether new halls may be ordered. Set it to false for a design that only existing or retrofitted halls have."""
     upkeep_per_mw_year: Size = 0.0
-    """Paid on the IT MW of halls in service, such as a hull's upkeep."""
+    """Paid on the IT MW of halls in service, such as staff, insurance or a hull's upkeep."""
+    maintenance_rate: Share = 0.0
+    """Paid each year, as a share of what a hall cost."""
+    redundancy: Redundancy = "N+1"
+    """Of its power and cooling. A workload may ask for a `min_redundancy`."""
+    redundancy_cost_factor: Positive = 1.0
+    """Multiplies the cost of a hall. A catalog design takes the catalog's factor for its `redundancy`."""
+    max_rack_kg: Positive | None = None
+    """The weight of systems that the floor bears in one rack."""
+    floor_m2_per_rack: Size = 0.0
+    """White space for each rack position, with aisles."""
+    acres_per_mw: Size = 0.0
+    """Land for each MW of IT power."""
+    tax_life_years: Life | None = None
+    """Over which halls are depreciated. If left out, `life_years`, or 39 under `macrs`."""
+    equipment_share: Share = 0.0
+    """Under `macrs`, the share of a hall's cost that counts as 5-year equipment."""
     pue: Pue | None = None
     """Facility energy over IT energy. If left out, it is computed for each hour from each site's weather."""
     peak_pue: Pue | None = None
@@ -223,11 +319,13 @@ class Contract(Row):
     max_mw: Size
     """The most that may run in any one year."""
     term_years: Life
-    """Years that a tranche runs, from the year it is signed."""
+    """How long a tranche runs, from when it is signed."""
     min_mw: Size = 0.0
     """The smallest tranche."""
-    available_from: Year | None = None
-    """The first year in which it can be signed."""
+    available_from: Date | None = None
+    """The first date on which it can be signed."""
+    available_until: Date | None = None
+    """The last."""
     escalator: Rate = 0.0
     """Yearly growth of a tranche's price after its first year."""
     output: Hourly[Share] | None = None
@@ -265,6 +363,10 @@ class CaseSchema(Frozen):
     """How money in different years is compared."""
     limits: Limits = Limits()
     """Caps and targets for the whole portfolio."""
+    catalog_terms: ListOf[Choice[CatalogTerm]] | None = None
+    """Further figures that rows with `from:`, and `finance`, take from the [catalog](catalog.md#terms-on-request)."""
+    keep: Keep = Keep()
+    """An earlier plan to plan around."""
     markets: tuple[Market, ...]
     """Power markets."""
     sites: tuple[Site, ...]
@@ -281,9 +383,19 @@ class CaseSchema(Frozen):
     """Demand for compute."""
     contracts: tuple[Contract, ...] = ()
     """Offers of clean power and storage."""
+    leases: tuple[Lease, ...] = ()
+    """Colocation offers."""
+    retrofits: tuple[Retrofit, ...] = ()
+    """Ways to turn halls of one design into another."""
+    rentals: tuple[Rental, ...] = ()
+    """GPUs on offer from clouds."""
+    existing: tuple[Existing, ...] = ()
+    """What is held already."""
+    pins: tuple[Pin, ...] = ()
+    """Decisions that are forced or forbidden."""
 
 
-SECTIONS: dict[str, type[Frozen]] = {"horizon": Horizon, "finance": Finance, "limits": Limits}
+SECTIONS: dict[str, type[Frozen]] = {"horizon": Horizon, "finance": Finance, "limits": Limits, "keep": Keep}
 TABLES: dict[str, type[Row]] = {
     "markets": Market,
     "sites": Site,
@@ -293,6 +405,11 @@ TABLES: dict[str, type[Row]] = {
     "models": Model,
     "workloads": Workload,
     "contracts": Contract,
+    "leases": Lease,
+    "retrofits": Retrofit,
+    "rentals": Rental,
+    "existing": Existing,
+    "pins": Pin,
 }
 REFERENCES = {
     ("sites", "market"): "markets",
@@ -303,5 +420,18 @@ REFERENCES = {
     ("workloads", "sites"): "sites",
     ("workloads", "per_gpu"): "systems",
     ("workloads", "cost_per_unit_year"): "sites",
+    ("workloads", "revenue_per_gpu_hour"): "systems",
+    ("leases", "site"): "sites",
+    ("retrofits", "design"): "designs",
+    ("retrofits", "into"): "designs",
+    ("retrofits", "sites"): "sites",
+    ("rentals", "system"): "systems",
+    ("rentals", "workloads"): "workloads",
+    ("pins", "retrofit"): "retrofits",
+    **{
+        (table, field): f"{field}s"
+        for table in ("existing", "pins")
+        for field in ("site", "design", "system", "lease", "rental", "contract")
+    },
 }
 """Fields that name rows of another table."""

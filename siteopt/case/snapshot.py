@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from siteopt.case.case import Case, origin_of
 from siteopt.case.files.yaml_file import dump_yaml
+from siteopt.case.schema import TABLES
 
 SNAPSHOT_FILES = _CASE, _HOURLY, _SOURCES, _WEATHER = "case.yaml", "hourly.csv", "sources.json", "weather-*.csv"
 SOURCES_FORMAT = 1
@@ -13,7 +14,8 @@ SOURCES_FORMAT = 1
 def snapshot_files(case: Case) -> dict[str, str]:
     origin = origin_of(case)
     data = case.model_dump(mode="json", exclude_unset=True)
-    rows = {(table, row["name"]): row for table, value in data.items() if isinstance(value, list) for row in value}
+    data.pop("catalog_terms", None)
+    rows = {(table, row["name"]): row for table in TABLES for row in data.get(table, ())}
     columns: dict[bytes, tuple[str, list[float]]] = {}
     series = []
     for (table, name, field), loaded in origin.series.items():

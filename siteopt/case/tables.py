@@ -49,7 +49,7 @@ class Column:
 
     @property
     def is_numeric(self) -> bool:
-        return self.cell_shape not in (Shape.TEXT, Shape.LIST, Shape.FLAG) and not self.is_filter
+        return self.cell_shape not in (Shape.TEXT, Shape.LIST, Shape.FLAG, Shape.DATE) and not self.is_filter
 
     @property
     def is_filter(self) -> bool:
@@ -129,7 +129,7 @@ def column_for(header: str, fields: dict[str, Shape]) -> Column | None:
         if (
             shape is not None
             and shape in _HAS_PARTS
-            and (re.match(r"\d", part) or plain_header(part) in shapes(Series))
+            and (re.match(r"[Qq]?\d", part) or plain_header(part) in shapes(Series))
         ):
             return Column(field, shape, plain_header(part))
     # A unit in brackets, as in "Price ($)". One that scales the figures, as "($M)" does, is not passed over.

@@ -33,6 +33,28 @@ _MONTHS = "Is it in months? This field is in years."
 
 _USUAL = {
     "finance.discount_rate": Usual(high=0.35, if_higher=_PERCENT),
+    "finance.tax_rate": Usual(high=0.6, if_higher=_PERCENT),
+    "finance.debt_rate": Usual(high=0.3, if_higher=_PERCENT),
+    "finance.construction_escalation": Usual(high=0.2, if_higher=_PERCENT),
+    "finance.opex_escalation": Usual(high=0.2, if_higher=_PERCENT),
+    "finance.power_escalation": Usual(high=0.2, if_higher=_PERCENT),
+    "limits.opex_per_year": Usual(1e4, _MILLIONS),
+    "sites.sales_tax_rate": Usual(high=0.3, if_higher=_PERCENT),
+    "sites.property_tax_rate": Usual(high=0.1, if_higher=_PERCENT),
+    "sites.equipment_tax_rate": Usual(high=0.1, if_higher=_PERCENT),
+    "sites.opening_grant": Usual(1000, _MILLIONS),
+    "designs.maintenance_rate": Usual(high=0.2, if_higher=_PERCENT),
+    "systems.maintenance_rate": Usual(high=0.25, if_higher=_PERCENT),
+    "systems.spare_share": Usual(high=0.25, if_higher=_PERCENT),
+    "leases.price_per_kw_month": Usual(20, "Is it per kWh?", 900, _PER_KW_MONTH.if_higher),
+    "leases.term_years": Usual(high=35, if_higher=_MONTHS),
+    "leases.escalator": Usual(high=0.1, if_higher=_PERCENT),
+    "leases.max_mw": Usual(high=1999, if_higher=_KILOWATTS),
+    "retrofits.cost_per_mw": Usual(1e4, "Is it in millions, or per kW? This field is per MW.", 1e8, "Is it per hall?"),
+    "retrofits.downtime_years": Usual(high=2.9, if_higher=_MONTHS),
+    "rentals.price_per_gpu_hour": Usual(high=50, if_higher="Is it per server, or per month? It is per GPU and hour."),
+    "rentals.term_years": Usual(high=5.9, if_higher=_MONTHS),
+    "existing.cost": Usual(1e4, _MILLIONS),
     "limits.capex": Usual(1e4, _MILLIONS),
     "limits.npv_cost": Usual(1e4, _MILLIONS),
     "limits.capex_per_year": Usual(1e4, _MILLIONS),
@@ -67,6 +89,9 @@ _USUAL = {
         20, "Is it in PFLOP/s? This field is in TFLOP/s.", 50_000, "It is dense, and for one GPU."
     ),
     "systems.memory_gb": Usual(high=1100, if_higher="It is for one GPU."),
+    "workloads.revenue_per_gpu_hour": Usual(
+        high=50, if_higher="Is it per server, or per year? It is per GPU and hour."
+    ),
     "workloads.tokens": Usual(1e6, "Count them in full: for 15 trillion, write 15e12."),
     "workloads.growth_per_year": Usual(high=4, if_higher=_PERCENT),
     "workloads.efficiency_gain_per_year": Usual(high=3, if_higher=_PERCENT),
@@ -103,5 +128,5 @@ def _sizes(case: Case, group: str, holder: Frozen, field: str) -> tuple[list[flo
     if isinstance(value, Series) and isinstance(holder, Row):
         return [float(abs(hourly_values(case, group, holder, field)).mean())], " on average"
     if isinstance(holder, System) and field in ("peak_kw", "price"):
-        return [value / holder.gpus], " per GPU"
+        return [size / holder.gpus for size in all_values(value)], " per GPU"
     return [abs(size) for size in all_values(value)], ""

@@ -8,6 +8,17 @@ from siteopt.findings import Findings, Place
 _UNITS = {
     "_t_per_mwh": "t/MWh",
     "_per_mwh": "money/MWh",
+    "_per_gpu_hour": "money/GPU-h",
+    "gpus_per_year": "GPUs/year",
+    "decline_per_year": "fraction/year",
+    "_escalation": "fraction/year",
+    "_mw_per_period": "MW",
+    "acres_per_mw": "acres/MW",
+    "m2_per_rack": "m²/rack",
+    "_acres": "acres",
+    "_m2": "m²",
+    "_kg": "kg",
+    "fit_out_per_mw": "money/MW",
     "_per_kw_month": "money/kW-month",
     "_per_mw_year": "money/MW-year",
     "_per_unit_year": "money/unit-year",
@@ -45,64 +56,21 @@ _UNITS = {
     "per_gpu": "units/GPU",
     "demand": "units",
 }
-_UNITS |= dict.fromkeys(("cost", "capex", "price"), "money") | dict.fromkeys(("lat", "lon"), "degrees")
-_UNITS |= dict.fromkeys(("first", "last", "_from", "_year"), "year")
+_UNITS |= dict.fromkeys(("cost", "capex", "price", "_grant", "_to_pay"), "money") | dict.fromkeys(
+    ("lat", "lon"), "degrees"
+)
+_UNITS |= dict.fromkeys(("first", "last", "_from", "_until", "_year", "since", "through", "_order"), "year")
 _UNITS |= dict.fromkeys(
     ("share", "shape", "_rate", "_clean", "_factor", "_loss", "_efficiency", "escalator", "headroom", "output"),
     "fraction",
 )
+_UNITS |= dict.fromkeys(("resale", "utilization", "_abatement", "bonus_depreciation"), "fraction")
 _SPELLINGS = {"yr": "year", "a": "year", "years": "year", "mo": "month", "months": "month", "tonnes": "t", "hours": "h"}
+_SPELLINGS |= {"hour": "h", "hr": "h", "sq": "", "acre": "acres", "lbs": "lb"}
 _SPELLINGS |= dict.fromkeys(("$", "€", "£", "¥", "usd", "eur", "gbp"), "money")
-_UNIT_WORDS = {
-    "money",
-    "¢",
-    "ct",
-    "cents",
-    "000",
-    "000s",
-    "k",
-    "m",
-    "mm",
-    "b",
-    "bn",
-    "thousand",
-    "thousands",
-    "million",
-}
-_UNIT_WORDS |= {
-    "millions",
-    "billion",
-    "billions",
-    "w",
-    "kw",
-    "mw",
-    "gw",
-    "kwh",
-    "mwh",
-    "gwh",
-    "year",
-    "month",
-    "days",
-    "h",
-}
-_UNIT_WORDS |= {
-    "m3",
-    "l",
-    "litres",
-    "liters",
-    "gal",
-    "gallons",
-    "kgal",
-    "t",
-    "kg",
-    "g",
-    "lb",
-    "c",
-    "f",
-    "gb",
-    "tb",
-    "s",
-}
+_MONEY_WORDS = "money ¢ ct cents 000 000s k m mm b bn thousand thousands million millions billion billions"
+_OTHER_WORDS = "w kw mw gw kwh mwh gwh year month days h s m2 ft ft2 sqft acres ha m3 l litres liters gal gallons kgal"
+_UNIT_WORDS = {*_MONEY_WORDS.split(), *_OTHER_WORDS.split(), "t", "kg", "g", "lb", "c", "f", "gb", "tb"}
 
 
 def unit_of(field: str) -> str:
@@ -120,4 +88,4 @@ def check_unit(text: str, field: str, place: Place, findings: Findings) -> None:
 
 def _words(unit: str) -> set[str]:
     words = re.findall(r"[$€£¥¢]|[^\W_]+", unicodedata.normalize("NFKC", unit).casefold())
-    return {_SPELLINGS.get(word, word) for word in words} - {"per"}
+    return {_SPELLINGS.get(word, word) for word in words} - {"per", ""}

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Mapping
 from enum import Enum
 from numbers import Real
 from typing import Annotated, Any, Literal, TypeVar
@@ -15,6 +16,7 @@ from pydantic import (
     Discriminator,
     Field,
     PlainSerializer,
+    PlainValidator,
     Tag,
     ValidatorFunctionWrapHandler,
     WithJsonSchema,
@@ -24,10 +26,13 @@ from pydantic_core import PydanticCustomError
 
 from siteopt.case.files import limits
 from siteopt.case.files.numbers import read_as
+from siteopt.case.quarters import Quarter, read_date, written
 from siteopt.case.series.zones import zone_named, zone_names
 from siteopt.findings import did_you_mean, quoted
 
 Cooling = Literal["air", "rear_door", "direct_liquid", "immersion"]
+RedundancyLevel = Literal["N", "N+1", "2N"]
+"""From least to most."""
 UNLIMITED = "unlimited"
 BRANCH = "\0"
 """Starts the tag of a union's branch, which is no part of a field's path."""
@@ -39,6 +44,7 @@ class Shape(Enum):
     TEXT = "text"
     NUMBER = "number"
     WHOLE = "whole number"
+    DATE = "year or quarter"
     FLAG = "true or false"
     LIST = "list"
     BY_NAME = "number by name"
@@ -77,10 +83,19 @@ def _to_whole(value: Any) -> int:
 
 
 def _to_year(value: Any) -> int:
-    number = read_as(str(value), ".")
-    if number is None or not number.is_integer() or not 1900 <= number <= 2200:
+    date = read_date(value)
+    if isinstance(date, Quarter):
+        raise invalid(f"{date} is a quarter, but this goes by whole years", f"Write {int(date)}.")
+    if date is None:
         raise invalid(f"{quoted(value)} is not a year", "Write the year in full, such as 2027, and leave out commas.")
-    return int(number)
+    return int(date)
+
+
+def _to_date(value: Any) -> float:
+    if (date := read_date(value)) is None:
+        remedy = "Write the year in full, such as 2027, or a quarter such as 2027-Q3, and leave out commas."
+        raise invalid(f"{quoted(value)} is not a year", remedy)
+    return date
 
 
 def _to_share(value: Any) -> float:
@@ -117,7 +132,8 @@ def _unless_unlimited(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
 def _one_value_a_year(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
     steps = handler(value)
     if not steps or len(steps) < len(value):
-        raise invalid("a year is given twice" if steps else "no year is given", "Give each year once.")
+        remedy = "Give each year once. A year and its first quarter are the same date."
+        raise invalid("a year is given twice" if steps else "no year is given", remedy)
     return dict(sorted(steps.items()))
 
 
@@ -141,9 +157,19 @@ Whole = Annotated[int, Field(ge=0, le=10**8), BeforeValidator(_to_whole), Shape.
 Dimension = Annotated[int, Field(ge=1, le=10**8), BeforeValidator(_to_whole), Shape.WHOLE]
 Multiple = Annotated[float, Field(ge=1), _numeric, Shape.NUMBER]
 Growth = Annotated[float, Field(gt=-1, le=9), _numeric, Shape.NUMBER]
-Delay = Annotated[int, Field(ge=0, le=200), BeforeValidator(_to_whole), Shape.WHOLE]
-Life = Annotated[int, Field(ge=1, le=200), BeforeValidator(_to_whole), Shape.WHOLE]
+Delay = Annotated[float, Field(ge=0, le=200), _numeric, Shape.NUMBER]
+Life = Annotated[float, Field(ge=0.25, le=200), _numeric, Shape.NUMBER]
 Year = Annotated[int, BeforeValidator(_to_year), Shape.WHOLE]
+Date = Annotated[
+    float,
+    PlainValidator(_to_date),
+    PlainSerializer(written),
+    WithJsonSchema({"type": "integer"}),
+    Shape.DATE,
+]
+Redundancy = Annotated[
+    RedundancyLevel, BeforeValidator(lambda v: "".join(v.upper().split()) if type(v) is str else v), Shape.TEXT
+]
 Flag = Annotated[bool, Shape.FLAG]
 SizeOrUnlimited = Annotated[
     Size,
@@ -167,12 +193,21 @@ Choice = Annotated[
 ]
 ListOf = Annotated[tuple[T, ...], BeforeValidator(_to_list), Shape.LIST]
 ByName = Annotated[dict[Text, T], Shape.BY_NAME]
+ByAge = Annotated[dict[Delay, T], WrapValidator(_one_value_a_year), Shape.BY_NAME]
 Yearly = Annotated[
+    Annotated[T, Tag(BRANCH + "one")]
+    | Annotated[dict[Date, T], WrapValidator(_one_value_a_year), Tag(BRANCH + "many")],
+    Discriminator(_branch),
+    Shape.YEARLY,
+]
+Annual = Annotated[
     Annotated[T, Tag(BRANCH + "one")]
     | Annotated[dict[Year, T], WrapValidator(_one_value_a_year), Tag(BRANCH + "many")],
     Discriminator(_branch),
     Shape.YEARLY,
 ]
+"""A yearly value that is about whole calendar years, and so cannot change with a quarter."""
+YearlyValue = float | Mapping[float, float] | Mapping[int, float] | None
 
 
 def _known_zone(name: str) -> str:
@@ -258,14 +293,24 @@ Hourly = Annotated[
 ]
 
 
-def in_year(yearly: float | dict[int, float] | None, year: int, before: float = 0.0) -> float:
-    """The value that holds in `year`: `before` ahead of the first key, or where the field is left out."""
+def in_year(yearly: YearlyValue, date: float, before: float = 0.0) -> float:
+    """The value that holds when `date` begins: `before` ahead of the first key, or where the field is left out."""
     if isinstance(yearly, dict):
-        return next((value for start, value in reversed(yearly.items()) if start <= year), before)
-    return before if yearly is None else yearly
+        return next((float(value) for start, value in reversed(yearly.items()) if start <= date), before)
+    return yearly if isinstance(yearly, float | int) else before
 
 
-def all_values(yearly: float | dict[int, float] | None) -> list[float]:
+def all_values(yearly: YearlyValue) -> list[float]:
     if isinstance(yearly, dict):
         return list(yearly.values())
-    return [] if yearly is None else [yearly]
+    return [yearly] if isinstance(yearly, float | int) else []
+
+
+def first_date(yearly: YearlyValue) -> float:
+    """When a price is first given."""
+    return float(min(yearly)) if isinstance(yearly, dict) else 0.0
+
+
+def price_in(yearly: YearlyValue, date: float) -> float:
+    """Ahead of the first key, the first price: what is held already was not free."""
+    return in_year(yearly, max(date, first_date(yearly)))

@@ -12,6 +12,7 @@ from siteopt.case.files.document import Record
 from siteopt.case.files.grid import Grid, plain_header
 from siteopt.case.files.numbers import decimal_mark
 from siteopt.case.files.sheets import Sheet
+from siteopt.case.quarters import read_date
 from siteopt.case.schema import SECTIONS, TABLES, CaseSchema
 from siteopt.case.tables import HEADER_WITHIN_ROWS, NOTES, ROW_KEYS, Column, column_for, is_data, put_cell, table_rows
 from siteopt.case.units import check_unit
@@ -82,8 +83,8 @@ def _settings(grid: Grid, findings: Findings) -> Record:
         for row in range(header + 1, len(grid.records))
         if is_data(cells := grid.cells(row), [])
     }
-    # A yearly setting may also stand under headers that are years.
-    parts = {value_column: ""} | {index: f" {text}" for index, text in enumerate(headers) if text.isdecimal()}
+    # A yearly setting may also stand under headers that are years or quarters.
+    parts = {value_column: ""} | {index: f" {text}" for index, text in enumerate(headers) if read_date(text)}
     mark = decimal_mark((cells[index] for cells in rows.values() for index in parts), grid.separator)
     titles = grid.cells(header)
     asides = {key_column} | {

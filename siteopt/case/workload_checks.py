@@ -3,6 +3,7 @@
 from siteopt.case.case import Case, place_in
 from siteopt.case.compute_schema import FIELDS_BY_KIND, LONGEST_RUN_DAYS, Workload
 from siteopt.case.demand import units_range
+from siteopt.case.housing import housed_systems
 from siteopt.case.language_models import shape_faults
 from siteopt.case.values import all_values, in_year
 from siteopt.findings import Findings, listed
@@ -15,8 +16,8 @@ _NEEDED = {
 _ONLY_FOR_MODELS = {field for fields in FIELDS_BY_KIND.values() for field in fields}
 
 
-def check_workloads(case: Case, housed: list[str], findings: Findings) -> None:
-    """`housed` are the systems that fit some design."""
+def check_workloads(case: Case, findings: Findings) -> None:
+    housed = housed_systems(case) + [rental.system for rental in case.rentals]
     for model in case.models:
         # A config that could not be read has its own message.
         for message, remedy in shape_faults(model) if model.config is None or model.layers else ():
@@ -72,22 +73,29 @@ def _check_supply(case: Case, workload: Workload, housed: list[str], findings: F
     rates = (
         {system.name: system.units_per_gpu for system in case.systems} if workload.per_gpu is None else workload.per_gpu
     )
+    if workload.revenue_per_gpu_hour is not None:
+        housed = [name for name in housed if name in workload.revenue_per_gpu_hour]
     if any(rates.get(name) or workload.kind != "units" for name in housed):
         return
-    needed = any(units_range(workload, year, case.horizon.first)[0] for year in case.horizon.years)
-    remedy = "List a system in `per_gpu`, and add a design with its cooling and enough `rack_kw` for it."
+    needed = any(units_range(workload, year, case.horizon.first)[0] for year in case.horizon.dates)
+    lists = "`per_gpu`" if workload.revenue_per_gpu_hour is None else "`revenue_per_gpu_hour` and any `per_gpu`"
+    remedy = f"List a system in {lists}, and add a design with its cooling and enough `rack_kw` for it."
     report = findings.error if needed or not housed else findings.warn
     report(place_in(case, "workloads", workload.name), "no system that fits a design can serve it", remedy)
 
 
 def _warn(case: Case, workload: Workload, findings: Findings) -> None:
-    years, place = case.horizon.years, place_in(case, "workloads", workload.name)
+    years, place = case.horizon.dates, place_in(case, "workloads", workload.name)
     if case.objective == "min_cost" and not any(units_range(workload, year, years[0])[0] for year in years):
         findings.warn(place, "it has no demand in the horizon, so min_cost serves none of it", "Add a demand.")
     if any(0 < in_year(workload.max_demand, year) < in_year(workload.demand, year) for year in years):
         findings.warn(place, "`max_demand` is below `demand`, which is served all the same", "Check both.")
     if workload.kind == "training" and any(runs % 1 or runs > 20 for runs in all_values(workload.demand)):
         findings.warn(place, "for training, `demand` counts runs that go on side by side", "Put the size in `tokens`.")
+    if workload.revenue_decline_per_year and not workload.revenue_per_gpu_hour:
+        message = "this has no effect, since it acts on `revenue_per_gpu_hour` alone"
+        remedy = "Give other revenue by year instead."
+        findings.warn(place_in(case, "workloads", workload.name, "revenue_decline_per_year"), message, remedy)
     if workload.cost_per_unit_year:
         allowed = workload.sites or [site.name for site in case.sites]
         if free := [name for name in allowed if name not in workload.cost_per_unit_year]:

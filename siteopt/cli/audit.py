@@ -5,7 +5,7 @@ from pathlib import Path
 from siteopt import api
 from siteopt.cli import exits
 from siteopt.cli.summary import print_figures
-from siteopt.cli.terminal import console, print_json, print_warnings
+from siteopt.cli.terminal import console, print_json, print_plan_warnings, print_warnings
 from siteopt.findings import Place, refuse
 from siteopt.plan.files import PLAN_FILE
 from siteopt.wording import counted
@@ -20,6 +20,7 @@ def audit_plan(case_path: Path, plan_path: Path | None, overrides: list[str], as
     case = api.load_case(case_path, overrides)
     print_warnings(case)
     result = api.audit(case, plan_path)
+    print_plan_warnings(result.warnings)
     if as_json:
         print_json(result.model_dump(mode="json"))
     else:

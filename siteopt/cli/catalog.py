@@ -63,6 +63,15 @@ _COLUMNS = {
         "max\nMW": "max_mw",
         "term\nyears": "term_years",
     },
+    "leases": {
+        "cooling": "cooling",
+        "rack\nkW": "rack_kw",
+        "$/kW-\nmonth": "price_per_kw_month",
+        "term\nyears": "term_years",
+    },
+    "retrofits": {"$/MW": "cost_per_mw", "downtime\nyears": "downtime_years"},
+    "rentals": {"$/GPU-\nhour": "price_per_gpu_hour", "term\nyears": "term_years"},
+    "finance": {"income\ntax": "tax_rate", "depreciation": "depreciation", "bonus": "bonus_depreciation"},
 }
 
 
@@ -124,7 +133,8 @@ def _figure_document(figure: Figure) -> dict[str, Any]:
 
 
 def _shape(figure: Figure) -> str:
-    return modelled_series(figure.value["modelled"]).description if isinstance(figure.value, dict) else ""
+    name = figure.value.get("modelled") if isinstance(figure.value, dict) else None
+    return modelled_series(name).description if name else ""
 
 
 def _print_overview(console: Console) -> None:
@@ -165,7 +175,7 @@ def _cell(figure: Figure | None) -> str:
 def _print_entry(console: Console, entry: Entry) -> None:
     console.print(f"{entry.name} ({entry.table}): {entry.title}", style="bold")
     _print_figures(console, f"What `from: {entry.name}` sets", entry.fields)
-    _print_figures(console, "For reference", entry.facts)
+    _print_figures(console, "For reference, or on request through `catalog_terms`", entry.facts)
     console.print()
 
 
@@ -181,7 +191,8 @@ def _print_figures(console: Console, heading: str, figures: Mapping[str, Figure]
 
 def _text(value: Any) -> str:
     if isinstance(value, dict):
-        return f"modelled, {value['modelled']}"
+        pairs = ", ".join(f"{key}: {item}" for key, item in value.items())
+        return f"modelled, {value['modelled']}" if "modelled" in value else pairs
     if isinstance(value, list):
         return ", ".join(value)
     # No separator below 10,000, or years would get one.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.live import Live
 from rich.text import Text
 
-from siteopt.cli.summary import objective_text
+from siteopt.cli.headlines import objective_text
 from siteopt.cli.terminal import console
 from siteopt.solver.clock import Clock
 from siteopt.wording import percent

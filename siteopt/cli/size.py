@@ -44,9 +44,9 @@ def size_workloads(
         )
     tables = []
     for name in [only] if only else sized:
-        years = [each for each in case.horizon.years if problem.work[name, each].sizings and year in (None, each)]
-        wanted = [each for each in years if problem.work[name, each].least]
-        tables += [fleet_table(problem, problem.workloads[name], each) for each in (wanted or years)[:1]]
+        periods = [p for p in problem.periods if problem.work[name, p.index].sizings and year in (None, p.year)]
+        wanted = [period for period in periods if problem.work[name, period.index].least]
+        tables += [fleet_table(problem, problem.workloads[name], each) for each in (wanted or periods)[:1]]
     if as_json:
         errors = [finding.to_json() for finding in findings.errors]
         print_json({"status": "bad_input" if errors else "ok", "workloads": tables, "errors": errors})

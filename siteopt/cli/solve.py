@@ -9,7 +9,7 @@ from siteopt.case.files.content import shown
 from siteopt.cli import exits
 from siteopt.cli.progress import live_progress
 from siteopt.cli.summary import print_figures, verdict
-from siteopt.cli.terminal import console, print_json, print_warnings
+from siteopt.cli.terminal import console, print_json, print_plan_warnings, print_warnings
 from siteopt.plan.files import PREVIOUS, check_destination, plan_json
 
 _EXITS = {"solved": exits.OK, "stopped": exits.OK, "infeasible": exits.INFEASIBLE, "no_plan": exits.NO_PLAN}
@@ -29,6 +29,7 @@ def solve_case(
         with live_progress(clock) as on_progress:
             plan = api.solve_on_clock(case, gap, clock, on_progress)
         api.save_plan(plan, case, folder)
+    print_plan_warnings(plan.warnings[len(case.warnings) :])
     if as_json:
         print_json(plan_json(plan) | {"folder": str(folder)})
     else:

@@ -1,29 +1,25 @@
 """A plan on one screen."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from rich.console import Console
 
 from siteopt.case.case import Case, origin_of
-from siteopt.case.schema import ObjectiveKind
 from siteopt.case.values import in_year
+from siteopt.cli.headlines import headlines
 from siteopt.cli.terminal import table
 from siteopt.plan.schema import Figures, Plan, YearRow
 from siteopt.wording import counted, money, number, percent
 
-_MOST_ROWS = 14
+_MOST_ROWS = 20
 _MOST_CONTRACTS = 6
 _MOST_GROUPS = 6
 _NO_PLAN_REMEDIES = {
     "time_limit": " Allow more time with --time-limit.",
     "precision": " Its figures differ too much in size: look for a huge `grid_mw` or `max_mw`, or a tiny demand.",
 }
-
-
-def objective_text(kind: ObjectiveKind, value: float, digits: int = 3) -> str:
-    return f"{number(value)} unit-years" if kind == "max_compute" else money(value, digits)
 
 
 def verdict(plan: Plan) -> str:
@@ -55,9 +51,9 @@ def verdict(plan: Plan) -> str:
 
 
 def print_figures(screen: Console, plan: Figures, case: Case) -> None:
-    parts = [table(["", ""], _headlines(plan, case), text_columns=2)]
-    if builds := _builds(plan):
-        parts.append(table(["Build", "Site", "Halls ordered", "Racks bought"], _shortened(builds, _MOST_ROWS), 4))
+    parts = [table(["", ""], headlines(plan, case), text_columns=2)]
+    if builds := _builds(plan, case):
+        parts.append(table(["Build", "Site", "Halls", "Racks"], _shortened(builds, _MOST_ROWS), 4))
     if contracts := _contracts(plan):
         parts.append(table(["Sign", "Tranches"], _shortened(contracts, _MOST_CONTRACTS), 2))
     years = _years(plan, case)
@@ -78,75 +74,54 @@ def print_figures(screen: Console, plan: Figures, case: Case) -> None:
         caveats.append(counted(modelled, "modelled hourly shape"))
     if caveats:
         screen.print(f"The case rests on {' and '.join(caveats)}; see `siteopt catalog`.")
+    if case.finance.tax_rate:
+        screen.print("Tax losses count as refunded at once, as if the owner had other profits to set them against.")
     modelled_work = {workload.name: workload.per_gpu or {} for workload in case.workloads if workload.kind != "units"}
     if any(row.workload in modelled_work and row.system not in modelled_work[row.workload] for row in plan.service):
         screen.print("GPU counts rest on estimated throughput; see `siteopt size`.")
 
 
-def _headlines(plan: Figures, case: Case) -> list[list[str]]:
-    rows, limits = [], case.limits
-    npv_cost, credit = plan.npv_cost or 0.0, plan.npv_horizon_credit
-    if not (plan.racks or plan.contracts):
-        rows.append(["Decision", "Build nothing and sign nothing."])
-    if plan.objective.kind == "max_compute":
-        rows.append(["Compute", objective_text("max_compute", plan.objective.value or 0.0)])
-    if plan.objective.kind == "max_profit":
-        rows.append(
-            ["Profit (NPV)", f"{money(plan.objective.value or 0.0)}, on revenue of {money(plan.npv_revenue or 0.0)}"]
-        )
-    cost = money(npv_cost) + ("" if limits.npv_cost is None else f" of {money(limits.npv_cost)} allowed")
-    rows.append(
-        [
-            "Cost (NPV)",
-            cost + (f", after {money(credit)} of credit for life past {case.horizon.last}" if credit else ""),
-        ]
-    )
-    if plan.capex or limits.capex is not None:
-        rows.append(
-            [
-                "Capex",
-                money(plan.capex or 0.0) + ("" if limits.capex is None else f" of a {money(limits.capex)} budget"),
-            ]
-        )
-    if limits.max_sites is not None:
-        rows.append(["Sites open", f"{len(plan.sites)} of {limits.max_sites} allowed"])
-    if plan.cost_per_gpu_hour is not None:
-        also = ", known load included" if any(site.load_mw for site in case.sites) else ""
-        rows.append(["Per GPU-hour", f"${plan.cost_per_gpu_hour:,.2f} over all hours in service{also}"])
-    elif plan.cost_per_mwh is not None:
-        rows.append(["Per MWh", f"${plan.cost_per_mwh:,.2f}"])
-    if plan.npv_after_horizon:
-        rows.append(
-            [
-                "Still owed",
-                f"{money(plan.npv_after_horizon)} (NPV, net) on contracts after {case.horizon.last}, not in the cost",
-            ]
-        )
-    return rows
-
-
-def _builds(plan: Figures) -> list[list[str]]:
-    halls: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
-    racks: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+def _builds(plan: Figures, case: Case) -> list[list[str]]:
+    halls: defaultdict[tuple[float, str], list[str]] = defaultdict(list)
+    racks: defaultdict[tuple[float, str], list[str]] = defaultdict(list)
     for hall in plan.halls:
         ready = f" for {hall.ready}" if hall.ready != hall.ordered else ""
         halls[hall.ordered, hall.site].append(f"{hall.count:,} x {hall.design}{ready}")
+    for work in plan.retrofits:
+        ready = f" for {work.ready}" if work.ready != work.year else ""
+        halls[work.year, work.site].append(f"retrofit {work.count:,} x {work.from_design} to {work.design}{ready}")
+    for lease in plan.leases:
+        halls[lease.year, lease.lease].append(f"lease {number(lease.mw)} MW to {lease.last_year}")
+    bought: Counter[tuple[float, str, str]] = Counter()
+    retired: Counter[tuple[float, str, str]] = Counter()
     for rack in plan.racks:
-        racks[rack.year, rack.site].append(f"{rack.count:,} x {rack.system} in {rack.design}")
-    opened = {(row.opened, row.site) for row in plan.sites} if halls else set()
+        bought[rack.year, rack.site, rack.system + (f" in {rack.design}" if rack.design != rack.site else "")] += int(
+            rack.count
+        )
+        if rack.retired is not None:
+            retired[rack.retired, rack.site, rack.system] += int(rack.count)
+    for old in plan.retirements:
+        retired[old.year, old.site, old.system] += int(old.count)
+    for verb, counts in (("retire ", retired), ("", bought)):
+        for (date, site, what), count in counts.items():
+            racks[date, site].append(f"{verb}{count:,} x {what}")
+    held = {row.site for row in case.existing}
+    opened = {(row.opened, row.site) for row in plan.sites if row.site not in held} if plan.halls else set()
     return [
         [
-            str(year),
-            f"{site} (opens)" if (year, site) in opened else site,
-            ", ".join(halls[year, site]),
-            ", ".join(racks[year, site]),
+            str(date),
+            f"{site} (opens)" if (date, site) in opened else site,
+            ", ".join(halls[date, site]),
+            ", ".join(racks[date, site]),
         ]
-        for year, site in sorted({*opened, *halls, *racks})
+        for date, site in sorted({*opened, *halls, *racks})
     ]
 
 
 def _contracts(plan: Figures) -> list[list[str]]:
     tranches = defaultdict(list)
+    for rental in plan.rentals:
+        tranches[rental.rental].append(f"{number(rental.gpus)} GPUs in {rental.year}")
     for row in plan.contracts:
         tranches[row.contract].append(f"{number(row.mw)} MW in {row.year}")
     return [[name, ", ".join(texts)] for name, texts in tranches.items()]
@@ -186,25 +161,32 @@ def _largest_share(plan: Figures, year: YearRow, cap: float) -> str:
 
 def _years(plan: Figures, case: Case) -> dict[str, list[str]]:
     rows, limits = plan.years, case.limits
+    steps = plan.quarters or rows
+    fullest = [
+        max((s for s in reversed(steps) if int(s.year) == row.year), key=lambda s: s.facility_mw) for row in rows
+    ]
 
     columns = {"Year": [str(row.year) for row in rows]}
-    if any(row.gpus for row in rows):
-        columns["GPUs"] = [f"{row.gpus:,.0f}" for row in rows]
-    grid_mw = [sum(site.grid_mw for site in plan.site_years if site.year == row.year) for row in rows]
-    caps_mw = [in_year(limits.facility_mw, row.year, math.inf) for row in rows]
+    for header, field in (("GPUs", "gpus"), ("Rented", "rented_gpus")):
+        if any(counts := [getattr(row, field) for row in rows]):
+            columns[header] = [f"{count:,.0f}" for count in counts]
+    caps_mw = [in_year(limits.facility_mw, row.year, math.inf) for row in fullest]
     columns["MW"] = [
         _against(number(row.facility_mw), cap, number(cap)) for row, cap in zip(rows, caps_mw, strict=True)
     ]
-    columns["Grid MW"] = [number(mw) for mw in grid_mw]
+    columns["Grid MW"] = [number(sum(s.grid_mw for s in plan.site_years if s.year == row.year)) for row in fullest]
     if limits.max_site_share is not None:
-        shares = [in_year(limits.max_site_share, row.year, math.inf) for row in rows]
-        columns["Largest site"] = [_largest_share(plan, row, cap) for row, cap in zip(rows, shares, strict=True)]
-    if any(row.capex for row in rows):
-        caps = [in_year(limits.capex_per_year, row.year, math.inf) for row in rows]
-        columns["Capex"] = [_against(money(row.capex), cap, money(cap)) for row, cap in zip(rows, caps, strict=True)]
-    columns["Opex"] = [money(row.opex) for row in rows]
-    if any(row.revenue for row in rows):
-        columns["Revenue"] = [money(row.revenue) for row in rows]
+        shares = [in_year(limits.max_site_share, row.year, math.inf) for row in fullest]
+        columns["Largest site"] = [_largest_share(plan, row, cap) for row, cap in zip(fullest, shares, strict=True)]
+    for header, limit in (("Capex", limits.capex_per_year), ("Opex", limits.opex_per_year)):
+        if any(spent := [getattr(row, header.lower()) for row in rows]) or header == "Opex":
+            caps = [in_year(limit, row.year, math.inf) for row in rows]
+            columns[header] = [_against(money(paid), cap, money(cap)) for paid, cap in zip(spent, caps, strict=True)]
+    for header, field in (("Revenue", "revenue"), ("Receipts", "receipts"), ("Tax", "tax")):
+        if any(amounts := [getattr(row, field) for row in rows]):
+            columns[header] = list(map(money, amounts))
+    if "Revenue" in columns:
+        columns["Cash flow"] = [money(row.cash_flow) for row in rows]
     if any(row.water_m3 for row in rows):
         caps = [in_year(limits.water_m3, row.year, math.inf) for row in rows]
         columns["Water m3"] = [

@@ -32,6 +32,11 @@ def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2, allow_nan=False))
 
 
+def print_plan_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+
+
 def print_warnings(case: Case) -> None:
     for label, findings in (("note", origin_of(case).notes), ("warning", case.warnings)):
         for finding in findings:

@@ -5,18 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import median_low
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyomo.core as pyo
 
 from siteopt.case.schema import Site
-from siteopt.case.values import all_values, in_year
-from siteopt.engineering.hours import HOURS_PER_YEAR, Floats
+from siteopt.case.values import in_year
+from siteopt.engineering.hours import Floats
 from siteopt.model.useful_size import most_useful_mw
+from siteopt.problem.accounts import LINES, Flow
+from siteopt.problem.assets import Asset, asset_flows
+from siteopt.problem.hardware import Rack
 from siteopt.problem.loads import LoadShape
 from siteopt.problem.periods import Period
-from siteopt.problem.problem import Problem, Rack, hall_cost
+from siteopt.problem.pins import Pinned
+from siteopt.problem.problem import Problem
 from siteopt.problem.site_sets import SiteSet, site_sets
 
 Expression = Any
@@ -27,9 +30,10 @@ MWH_PER_UNIT = 1000.0
 
 @dataclass(frozen=True, eq=False)
 class MatchedMarket:
-    """The variables that cuts tie together, for one market in a year with an hourly target."""
+    """The variables that cuts tie together, for one market in one period of a year with an hourly target."""
 
     market: str
+    period: Period
     shapes: Floats
     """Hourly net load per MW of each load shape and each clean contract."""
     mw: list[Expression]
@@ -43,11 +47,28 @@ class MatchedMarket:
 
 @dataclass(frozen=True, eq=False)
 class MatchedYear:
-    period: Period
     target: float
     markets: list[MatchedMarket]
     allowance: Expression
     """The constraint on unmatched energy over all markets."""
+
+
+class Charge(NamedTuple):
+    """What one of something costs over the horizon, in the model's money."""
+
+    npv: float
+    capped: dict[tuple[str, int], float]
+    """Capex and opex by year, where a limit needs them."""
+
+
+class HallLot(NamedTuple):
+    """Halls that are alike, and begin together."""
+
+    design: str
+    each: Asset
+    count: Expression
+    most: float
+    existing: str | None
 
 
 def _sums() -> defaultdict[Any, list[Expression]]:
@@ -59,13 +80,19 @@ class Context:
     problem: Problem
     block: Any
     money_unit: float
-    capex: defaultdict[int, list[Expression]] = field(default_factory=_sums)
-    opex: defaultdict[int, list[Expression]] = field(default_factory=_sums)
-    revenue: defaultdict[int, list[Expression]] = field(default_factory=_sums)
-    credit: list[Expression] = field(default_factory=list)
+    npv_cost: list[Expression] = field(default_factory=list)
+    npv_revenue: list[Expression] = field(default_factory=list)
+    spent: defaultdict[tuple[str, int], list[Expression]] = field(default_factory=_sums)
+    """Capex and opex by year, where a limit needs them."""
     compute: list[Expression] = field(default_factory=list)
-    halls: dict[tuple[str, str, int], Expression] = field(default_factory=dict)
-    """Halls in service, by site, design and period."""
+    pinned: defaultdict[Pinned, list[Expression]] = field(default_factory=_sums)
+    hall_lots: list[HallLot] = field(default_factory=list)
+    halls: defaultdict[tuple[str, str, int], list[Expression]] = field(default_factory=_sums)
+    """Halls in service, by site, design and period. For a lease, its MW."""
+    leads: dict[tuple[str, str], int] = field(default_factory=dict)
+    """The fewest periods from a site's opening until it can have halls of a design."""
+    liquid_mw: defaultdict[int, list[Expression]] = field(default_factory=_sums)
+    """Commissioned, by period."""
     racks: defaultdict[tuple[str, int], list[tuple[Rack, Expression]]] = field(default_factory=_sums)
     """Racks in service, by site and period."""
     facility_mw: dict[tuple[str, int], Expression] = field(default_factory=dict)
@@ -79,9 +106,30 @@ class Context:
     def money(self, amount: float) -> float:
         return amount / self.money_unit
 
-    def buy(self, period: Period, cost: float, count: Expression, in_service: int, life_years: int) -> None:
-        self.capex[period.index].append(self.money(cost) * count)
-        self.credit.append(self.money(cost * self.problem.timeline.credited_share(in_service, life_years)) * count)
+    def charge(self, flows: list[Flow]) -> Charge:
+        capped: defaultdict[tuple[str, int], float] = defaultdict(float)
+        for p, line, amount in flows if self._capped_kinds else ():
+            if LINES[line] in self._capped_kinds:
+                capped[LINES[line], self.problem.periods[p].year] += self.money(amount)
+        return Charge(self.money(self.problem.accounts.present_value(flows)), capped)
+
+    def book(self, charge: Charge, quantity: Expression) -> None:
+        if charge.npv:
+            self.npv_cost.append(charge.npv * quantity)
+        for key, amount in charge.capped.items():
+            self.spent[key].append(amount * quantity)
+
+    def pay(self, period: int, line: str, amount: float, quantity: Expression) -> None:
+        if amount:
+            self.book(self.charge([Flow(period, line, amount)]), quantity)
+
+    def own(self, asset: Asset, count: Expression) -> None:
+        self.book(self.charge(asset_flows(self.problem.accounts, asset)), count)
+
+    def decided(self, table: str, period: int, size: Expression, **names: str) -> None:
+        for pin in self.problem.pins:
+            if pin.table == table and pin.counts(period, names):
+                self.pinned[pin].append(size)
 
     def variables(self, name: str, bounds: Mapping[Any, tuple[float, float]], whole: bool = False) -> Any:
         domain = pyo.Integers if whole else pyo.Reals
@@ -97,9 +145,11 @@ class Context:
 
     def headroom_mw(self, site: Site, period: Period) -> float:
         """The most facility MW that racks at a site could draw."""
-        cap_mw = min(each.most_mw(period.year) for each in self.site_sets if site.name in each.sites)
-        free_mw = min(cap_mw, in_year(site.grid_mw, period.year)) - in_year(site.load_mw, period.year)
-        return max(0.0, min(free_mw, self.useful_mw))
+        if (key := (site.name, period.index)) not in self._headroom_mw:
+            cap_mw = min(each.most_mw(period.date) for each in self.site_sets if site.name in each.places)
+            free_mw = min(cap_mw, in_year(site.grid_mw, period.date)) - in_year(site.load_mw, period.date)
+            self._headroom_mw[key] = max(0.0, min(free_mw, self.useful_mw))
+        return self._headroom_mw[key]
 
     @cached_property
     def site_sets(self) -> list[SiteSet]:
@@ -109,27 +159,23 @@ class Context:
     def useful_mw(self) -> float:
         return most_useful_mw(self.problem)
 
+    @cached_property
+    def _headroom_mw(self) -> dict[tuple[str, int], float]:
+        return {}
+
+    @cached_property
+    def _capped_kinds(self) -> list[str]:
+        limits = self.problem.case.limits
+        caps = {"capex": (limits.capex, limits.capex_per_year), "opex": (limits.opex_per_year,)}
+        return [kind for kind, values in caps.items() if any(value is not None for value in values)]
+
 
 def total(terms: Iterable[Expression]) -> Expression:
     return pyo.quicksum(terms)
 
 
-def money_unit(problem: Problem) -> float:
-    """A power of ten that makes the case's large payments some hundreds, since HiGHS's tolerances are absolute."""
-    case, sites = problem.case, problem.case.sites
-    prices = [abs(problem.markets[s.market].hours.price_per_mwh).mean() + abs(s.delivery_per_mwh) for s in sites]
-    sizes_mw = [design.hall_mw for design in case.designs] + [mw for site in sites for mw in all_values(site.load_mw)]
-    work = [(problem.workloads[name], each) for (name, _), each in problem.work.items() if each.most]
-    kinds_of_payment = [
-        [site.open_cost for site in sites],
-        [site.fixed_cost_per_year for site in sites],
-        [hall_cost(site, design) for site in sites for design in case.designs],
-        [10 * rack.price for rack in problem.racks.values()],
-        [float(price) * HOURS_PER_YEAR * max(sizes_mw, default=0.0) for price in prices],
-        [problem.listed_payment_per_mw(contract) for contract in case.contracts],
-        [abs(cost) * (each.least or 1) for w, each in work for cost in (w.cost_per_unit_year or {}).values()],
-        [each.revenue_per_unit * (each.least or 1) for _, each in work],
-    ]
-    # Medians, because people rule an option out by giving it an enormous price.
-    typical = max(1.0, *(median_low(payments) for payments in kinds_of_payment if payments))
-    return float(10 ** (math.floor(math.log10(typical)) - 2))
+def between(least: float, expression: Expression, most: float) -> Expression:
+    """A rule, or whether it holds if `expression` is a plain number."""
+    if isinstance(expression, float | int):
+        return least - 1e-9 <= expression <= most + 1e-9
+    return least, expression, most if most < math.inf else None

@@ -10,16 +10,15 @@ from siteopt.model.context import Context, total
 
 def add_money(model: Context) -> None:
     problem, block, limits = model.problem, model.block, model.problem.case.limits
-    capex = {period: total(model.capex[period.index]) for period in problem.periods}
-    spent = total(p.discount * (capex[p] + total(model.opex[p.index])) for p in problem.periods)
-    credit = problem.timeline.discount(problem.case.horizon.last + 1) * total(model.credit)
-    block.npv_cost = pyo.Expression(expr=spent - credit)
-    block.npv_revenue = pyo.Expression(expr=total(p.discount * total(model.revenue[p.index]) for p in problem.periods))
+    block.npv_cost = pyo.Expression(expr=total(model.npv_cost))
+    block.npv_revenue = pyo.Expression(expr=total(model.npv_revenue))
     block.compute = pyo.Expression(expr=total(model.compute))
 
-    yearly = {p: cap for p in problem.periods if (cap := in_year(limits.capex_per_year, p.year, math.inf)) < math.inf}
-    model.rules("capex_per_year", {p.index: capex[p] <= model.money(cap) for p, cap in yearly.items()})
+    for kind, yearly in (("capex", limits.capex_per_year), ("opex", limits.opex_per_year)):
+        caps = {year: cap for year in problem.timeline.years if (cap := in_year(yearly, year, math.inf)) < math.inf}
+        model.rules(f"{kind}_per_year", {y: total(model.spent[kind, y]) <= model.money(cap) for y, cap in caps.items()})
     if limits.capex is not None:
-        model.rules("capex", {0: total(capex.values()) <= model.money(limits.capex)})
+        capex = total(term for year in problem.timeline.years for term in model.spent["capex", year])
+        model.rules("capex", {0: capex <= model.money(limits.capex)})
     if limits.npv_cost is not None:
         model.rules("npv_cost_cap", {0: block.npv_cost <= model.money(limits.npv_cost)})

@@ -1,17 +1,25 @@
-"""Sites: a site opens at most once, and stays open."""
+"""Sites: a site opens at most once, and stays open. Existing sites and leased space need no opening."""
 
 from siteopt.case.values import in_year
 from siteopt.model.context import Context
 
 
 def add_sites(model: Context) -> None:
-    sites, periods = model.problem.sites, model.problem.periods
-    bounds = {(name, p.index): (in_year(site.load_mw, p.year) > 0, 1) for name, site in sites.items() for p in periods}
-    is_open = model.variables("is_open", {key: (float(low), high) for key, (low, high) in bounds.items()}, whole=True)
+    problem, accounts = model.problem, model.problem.accounts
+    always = problem.held.sites | problem.leases.keys()
+    bounds = {
+        (name, period.index): (float(name in always or in_year(site.load_mw, period.date) > 0), 1)
+        for name, site in problem.sites.items()
+        for period in problem.periods
+    }
+    is_open = model.variables("is_open", bounds, whole=True)
     model.rules("site_opens_once", {(name, p): is_open[name, p - 1] <= is_open[name, p] for name, p in bounds if p})
-    for name, site in sites.items():
-        for period in periods:
-            p = period.index
+    for name, p in bounds:
+        site = problem.sites[name]
+        if name not in always:
             opens = is_open[name, p] - (is_open[name, p - 1] if p else 0)
-            model.capex[p].append(model.money(site.open_cost) * opens)
-            model.opex[p].append(model.money(site.fixed_cost_per_year * period.length_years) * is_open[name, p])
+            model.pay(p, "site_opening", site.open_cost * accounts.construction_index(p), opens)
+            model.pay(p, "incentives", -site.opening_grant, opens)
+            model.decided("sites", p, opens, site=name)
+        fixed = site.fixed_cost_per_year * problem.timeline.step_years * accounts.opex_index(p)
+        model.pay(p, "site_fixed", fixed, is_open[name, p])

@@ -3,14 +3,15 @@
 import math
 from collections import defaultdict
 
-from siteopt.model.context import Context, Expression, Key, total
+from siteopt.model.context import Context, Expression, Key, between, total
+from siteopt.problem.problem import REDUNDANCY_RANK
 from siteopt.problem.work import Work
 
 
 def add_work(model: Context) -> None:
     problem = model.problem
     pools, most_gpus = _gpu_pools(model)
-    work = {(name, p.index): problem.work[name, p.year] for name in problem.workloads for p in problem.periods}
+    work = problem.work
     bounds: dict[Key, tuple[float, float]] = {}
     for (w, p), each in work.items():
         bounds |= _options(model, w, p, each, most_gpus) if each.most else {}
@@ -22,32 +23,62 @@ def add_work(model: Context) -> None:
         if work[w, p].replica_gpus(g) > 1
     }
     idles = [key for key in bounds if key in replicas or problem.workloads[key[0]].survive_site_loss]
-    largest = {key: max(bounds[key][1], replicas.get(key, 0.0)) for key in idles}
+    # A rental serves no more than the demand, but may stand by for whatever one site serves.
+    any_site: defaultdict[Key, float] = defaultdict(float)
+    for (w, _, _, p), (_, most) in bounds.items() if problem.rentals else ():
+        any_site[w, p] += most
+    largest = {
+        key: max(any_site[key[0], key[3]] if key[1] in problem.rentals else bounds[key][1], replicas.get(key, 0.0))
+        for key in idles
+    }
     model.variables("standby", {key: (0, size) for key, size in largest.items()})
     used = model.variables("replica_used", dict.fromkeys(replicas, (0, 1)), whole=True)
     model.rules("whole_replica", {key: _held(model, key) >= size * used[key] for key, size in replicas.items()})
     model.rules("replica_needed", {key: _held(model, key) <= largest[key] * used[key] for key in replicas})
 
-    by_pool, by_demand = defaultdict(list), defaultdict(list)
+    by_pool, by_demand = defaultdict[Key, list[tuple[str, Expression]]](list), defaultdict(list)
     for key in bounds:
         w, s, g, p = key
         units = model.service_units[w, p]
-        by_pool[s, g, p].append(units / work[w, p].rates[g] * _held(model, key))
+        by_pool[s, g, p].append((problem.workloads[w].min_redundancy, units / work[w, p].rates[g] * _held(model, key)))
         by_demand[w, p].append(key)
-        unit_years = units * problem.periods[p].length_years
-        cost = (problem.workloads[w].cost_per_unit_year or {}).get(s, 0.0)
-        model.opex[p].append(model.money(cost * unit_years) * service[key])
-        model.revenue[p].append(model.money(work[w, p].revenue_per_unit * unit_years) * service[key])
+        unit_years = units * problem.timeline.step_years
+        model.pay(p, "service", work[w, p].places[s] * problem.accounts.opex_index(p) * unit_years, service[key])
+        if revenue := work[w, p].revenue_per_unit[g] * unit_years:
+            model.npv_revenue.append(model.money(revenue * problem.accounts.operating_weight(p)) * service[key])
         model.compute.append(work[w, p].weight * unit_years * service[key])
 
-    model.rules("gpus_in_service", {key: total(gpus) <= total(pools[key]) for key, gpus in by_pool.items()})
-    demand: dict[Key, Expression] = {}
-    for (w, p), units in model.service_units.items():
-        least, most = work[w, p].least / units, work[w, p].most / units
-        served = total(service[key] for key in by_demand[w, p])
-        demand[w, p] = (least, served, most if most < math.inf else None) if by_demand[w, p] else least == 0
-    model.rules("demand", demand)
+    def at_least(level: str, parts: list[tuple[str, Expression]]) -> Expression:
+        return total(gpus for its, gpus in parts if REDUNDANCY_RANK[its] >= REDUNDANCY_RANK[level])
+
+    in_service = {
+        (*key, level): at_least(level, taken) <= at_least(level, pools[key])
+        for key, taken in by_pool.items()
+        for level in sorted({level for level, _ in taken})
+    }
+    model.rules("gpus_in_service", in_service)
+    _add_demand(model, by_demand)
     _add_placement(model, work, {key: keys for key, keys in by_demand.items() if keys})
+
+
+def _add_demand(model: Context, options: dict[tuple[str, int], list[Key]]) -> None:
+    problem, service = model.problem, model.block.service
+    penalties = {(w, p): problem.workloads[w].shortfall_cost_per_unit_year for w, p in model.service_units}
+    payable = [when for when, penalty in penalties.items() if penalty is not None and problem.work[when].least]
+    missing = model.variables("shortfall", dict.fromkeys(payable, (0, 1)))
+    demand, stopgap = {}, {}
+    for when, units in model.service_units.items():
+        least, most = problem.work[when].least / units, problem.work[when].most / units
+        served = total(service[key] for key in options[when])
+        if when in missing:
+            model.pay(
+                when[1], "shortfall", (penalties[when] or 0.0) * units * problem.timeline.step_years, missing[when]
+            )
+            served += missing[when]
+        demand[when] = between(least, served, most)
+        stopgap[when] = total(service[key] for key in options[when] if key[1] in problem.rentals) <= least
+    model.rules("demand", demand)
+    model.rules("rented_beyond_demand", stopgap)
 
 
 def _held(model: Context, key: Key) -> Expression:
@@ -64,6 +95,10 @@ def _add_placement(
     clusters = {when: keys for when, keys in options.items() if work[when].single_cluster}
     chosen = model.variables("cluster_chosen", {key: (0, 1) for keys in clusters.values() for key in keys}, whole=True)
     model.rules("cluster_size", {key: service[key] <= service[key].ub * chosen[key] for key in chosen})
+    # Part of a training cluster would miss its deadline.
+    runs = [key for key in chosen if model.problem.workloads[key[0]].kind == "training"]
+    whole_runs = {key: service[key] >= chosen[key] for key in runs if (key[0], key[3]) in model.block.shortfall}
+    model.rules("whole_run", whole_runs)
     model.rules("single_cluster", {when: total(chosen[key] for key in keys) <= 1 for when, keys in clusters.items()})
     needs_site: dict[Key, Expression] = {}
     survives: dict[Key, Expression] = {}
@@ -73,9 +108,9 @@ def _add_placement(
             by_site[key[1]].append(key)
         for s, here in by_site.items():
             # Implied by the megawatt rows for whole openings, but it stops the relaxation from opening a sliver.
-            if (w, p) in clusters:
+            if (s, p) in is_open and (w, p) in clusters:
                 needs_site[w, s, p] = total(chosen[key] for key in here) <= is_open[s, p]
-            elif most <= max(service[key].ub for key in here):
+            elif (s, p) in is_open and most <= max(service[key].ub for key in here):
                 needs_site[w, s, p] = total(service[key] for key in here) <= most * is_open[s, p]
             if model.problem.workloads[w].survive_site_loss:
                 survives[w, s, p] = total(service[key] for key in here) <= total(
@@ -85,28 +120,35 @@ def _add_placement(
     model.rules("survive_site_loss", survives)
 
 
-def _gpu_pools(model: Context) -> tuple[dict[Key, list[Expression]], dict[Key, float]]:
-    """GPUs in service by site, system and period, and the most that the site's power could run."""
-    pools, most_gpus = defaultdict(list), defaultdict[Key, float](float)
+def _gpu_pools(model: Context) -> tuple[dict[Key, list[tuple[str, Expression]]], dict[Key, float]]:
+    """By place, system and period: GPUs in service with their redundancy, and the most that there could be."""
+    pools, most_gpus = defaultdict[Key, list[tuple[str, Expression]]](list), defaultdict[Key, float](float)
     for (s, p), racks in model.racks.items():
         site = model.problem.sites[s]
         headroom_mw = model.headroom_mw(site, model.problem.periods[p])
         for rack, count in racks:
             key = s, rack.system.name, p
-            pools[key].append(rack.gpus * count)
+            pools[key].append((rack.design.redundancy, rack.gpus * count))
             facility_mw = rack.it_mw * model.problem.halls[site.name, rack.design.name].draw.peak
             most_gpus[key] = max(most_gpus[key], rack.gpus * headroom_mw / facility_mw)
-    return pools, most_gpus
+    for (name, p), rented in model.block.rentals_running.items():
+        rental = model.problem.rentals[name]
+        pools[name, rental.system, p].append((rental.redundancy, rented))
+        most_gpus[name, rental.system, p] = math.inf if rented.ub is None else rented.ub
+    return dict(pools), most_gpus
 
 
 def _options(model: Context, w: str, p: int, work: Work, most_gpus: dict[Key, float]) -> dict[Key, tuple[float, float]]:
     """The sites and systems that could serve a workload, with the most that each could take."""
+    workload = model.problem.workloads[w]
+    all_or_nothing = workload.kind == "training" or workload.shortfall_cost_per_unit_year is None
     capacities = {
-        (s, g): min(work.most, units)
-        for s in work.sites
+        (s, g): most
+        for s in work.places
         for g, rate in work.rates.items()
         if (units := rate * most_gpus.get((s, g, p), 0.0))
-        and not (work.single_cluster and units < work.least * (1 - 1e-9))
+        and (most := min(units, work.least if s in model.problem.rentals else work.most))
+        and not (work.single_cluster and all_or_nothing and units < work.least * (1 - 1e-9))
     }
     units = model.service_units[w, p] = work.least or min(work.most, 1000 * max(work.rates.values(), default=1.0))
     return {(w, s, g, p): (0, capacity / units) for (s, g), capacity in capacities.items()}

@@ -8,19 +8,19 @@ import highspy
 
 from siteopt.plan.decisions import Assignment
 from siteopt.plan.work import GpuPools
-from siteopt.problem.problem import Problem
+from siteopt.problem.problem import REDUNDANCY_RANK, Problem
 
 
 def best_service(problem: Problem, pools: GpuPools, npv_cost_so_far: float) -> list[Assignment]:
     """Meets as much demand as can be met, then keeps to `limits.npv_cost`, then follows the case's objective."""
     program = _Program(problem, pools)
-    for name, year in problem.work:
-        program.add_work(name, year)
+    for name, p in problem.work:
+        program.add_work(name, p)
     if not program.options:
         return []
     highs, cost = program.highs, program.cost
-    for taken in program.by_pool.values():
-        highs.addConstr(highs.qsum(taken) <= 1)
+    for (key, rank), taken in program.by_pool.items():
+        highs.addConstr(highs.qsum(taken) <= pools[key][rank] / pools[key][0])
     goals = [program.shortfall]
     if (cap := problem.case.limits.npv_cost) is not None:
         unit, excess = max([1.0, *map(abs, cost.vals)]), highs.addVariable(0, math.inf)
@@ -29,9 +29,10 @@ def best_service(problem: Problem, pools: GpuPools, npv_cost_so_far: float) -> l
     by_objective = {"min_cost": [cost], "max_profit": [cost - program.revenue], "max_compute": [-program.compute, cost]}
     values = _minimize_in_turn(highs, [*goals, *by_objective[problem.case.objective], program.standing_by])
     assignments = []
-    for (workload, site, system, year), (served, standby, units) in program.options.items():
+    for (workload, site, system, p), (served, standby, units) in program.options.items():
         share, spare = (value if (value := values[variable.index]) > 1e-9 else 0.0 for variable in (served, standby))
-        gpus = (share + spare) * units / problem.work[workload, year].rates[system]
+        gpus = (share + spare) * units / problem.work[workload, p].rates[system]
+        year = problem.timeline.date(p)
         assignments.append(
             Assignment(workload=workload, site=site, system=system, year=year, gpus=gpus, units=share * units)
         )
@@ -47,20 +48,20 @@ class _Program:
         self.highs.setOptionValue("mip_rel_gap", 1e-9)
         self.highs.setOptionValue("mip_abs_gap", 0.0)
         self.options: dict[tuple[str, str, str, int], tuple[Any, Any, float]] = {}
-        self.by_pool: defaultdict[tuple[str, str, int], list[Any]] = defaultdict(list)
+        self.by_pool: defaultdict[tuple[tuple[str, str, int], int], list[Any]] = defaultdict(list)
         self.shortfall, self.cost, self.revenue, self.compute, self.standing_by = (self.highs.expr() for _ in range(5))
 
-    def add_work(self, name: str, year: int) -> None:
-        highs, workload, work = self.highs, self.problem.workloads[name], self.problem.work[name, year]
+    def add_work(self, name: str, p: int) -> None:
+        problem, highs = self.problem, self.highs
+        workload, work, years = problem.workloads[name], problem.work[name, p], problem.timeline.step_years
         capacities = {
-            (site, system): gpus * work.rates[system]
-            for (site, system, when), gpus in self.pools.items()
-            if when == year and gpus and work.most and site in work.sites and system in work.rates
+            (site, system): pool[0] * work.rates[system]
+            for (site, system, when), pool in self.pools.items()
+            if when == p and pool[0] and work.most and site in work.places and system in work.rates
+            if work.least or site not in problem.rentals
         }
-        scale, discount = (
-            work.least or min(work.most, max(capacities.values(), default=1.0)) or 1.0,
-            self.problem.timeline.discount(year),
-        )
+        scale = work.least or min(work.most, max(capacities.values(), default=1.0)) or 1.0
+        weight, penalty = problem.accounts.operating_weight(p) * years, workload.shortfall_cost_per_unit_year
         served: defaultdict[str, Any] = defaultdict(highs.expr)
         spare: defaultdict[str, Any] = defaultdict(highs.expr)
         clusters = highs.expr()
@@ -68,13 +69,14 @@ class _Program:
             replica = work.replica_gpus(system) * work.rates[system] * (work.replica_gpus(system) > 1)
             units, idles = min(capacity, max(work.most, replica)), int(workload.survive_site_loss or replica > 0)
             share, standby = highs.addVariable(0, 1), highs.addVariable(0, idles)
-            self.options[name, site, system, year] = share, standby, units
-            self.by_pool[site, system, year].append(_trimmed(units / capacity * (share + standby)))
+            self.options[name, site, system, p] = share, standby, units
+            for rank in range(REDUNDANCY_RANK[workload.min_redundancy] + 1):
+                self.by_pool[(site, system, p), rank].append(_trimmed(units / capacity * (share + standby)))
             served[site] += units / scale * share
             spare[site] += units / scale * standby
-            self.cost += discount * (workload.cost_per_unit_year or {}).get(site, 0.0) * units * share
-            self.revenue += discount * work.revenue_per_unit * units * share
-            self.compute += work.weight * units * share
+            self.cost += weight * work.places[site] * problem.accounts.opex_index(p) * units * share
+            self.revenue += weight * work.revenue_per_unit[system] * units * share
+            self.compute += work.weight * years * units * share
             self.standing_by += idles * units / scale * standby
             if replica:
                 highs.addConstr(share + standby <= (used := highs.addBinary()))
@@ -82,8 +84,15 @@ class _Program:
             if work.single_cluster:
                 clusters += (chosen := highs.addBinary())
                 highs.addConstr(share <= chosen)
-        self.shortfall += (missing := highs.addVariable(0, work.least / scale))
+                if penalty is not None and workload.kind == "training":
+                    highs.addConstr(_trimmed(share - work.least / units * chosen) >= 0)
+        missing = highs.addVariable(0, work.least / scale)
+        if penalty is None:
+            self.shortfall += missing
+        else:
+            self.cost += weight * penalty * scale * missing
         highs.addConstr(work.least / scale <= _trimmed(highs.qsum(served.values()) + missing) <= work.most / scale)
+        highs.addConstr(_trimmed(highs.qsum(served[s] for s in served if s in problem.rentals)) <= work.least / scale)
         highs.addConstr(clusters <= 1)
         for lost in served if workload.survive_site_loss else ():
             # Serving the demand comes first, so that a plan which cannot survive is blamed for that alone.

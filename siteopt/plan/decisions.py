@@ -1,10 +1,13 @@
 """The decisions of a plan: all that the audit reads, from the solver or from a file edited by hand."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from siteopt.case.values import Size, Text, Year, clean_name
+from siteopt.case.estate_schema import kind_of
+from siteopt.case.quarters import read_date
+from siteopt.case.values import Date, Size, Text, clean_name
 from siteopt.findings import Findings, Place, closest, quoted, suggest
 from siteopt.plan.schema import TABLE_COLUMNS, Audit, Plan
 from siteopt.problem.problem import Problem
@@ -16,27 +19,57 @@ class Decision(BaseModel):
 
 class Opening(Decision):
     site: Text
-    opened: Year
+    opened: Date
 
 
 class HallOrder(Decision):
     site: Text
     design: Text
-    ordered: Year
+    ordered: Date
     count: Size
+
+
+class Conversion(Decision):
+    """`existing` or `ordered` says which halls, where there is a choice."""
+
+    retrofit: Text
+    site: Text
+    year: Date
+    count: Size
+    existing: Text | None = None
+    ordered: Date | None = None
+
+
+class LeaseTranche(Decision):
+    lease: Text
+    year: Date
+    mw: Size
 
 
 class RackPurchase(Decision):
     site: Text
     design: Text
     system: Text
-    year: Year
+    year: Date
+    count: Size
+    retired: Date | None = None
+
+
+class Retirement(Decision):
+    existing: Text
+    year: Date
     count: Size
 
 
-class Tranche(Decision):
+class RentalTranche(Decision):
+    rental: Text
+    year: Date
+    gpus: Size
+
+
+class ContractTranche(Decision):
     contract: Text
-    year: Year
+    year: Date
     mw: Size
 
 
@@ -46,7 +79,7 @@ class Assignment(Decision):
     workload: Text
     site: Text
     system: Text
-    year: Year
+    year: Date
     gpus: Size | None = None
     units: Size | None = None
 
@@ -54,8 +87,12 @@ class Assignment(Decision):
 class Decisions(Decision):
     sites: tuple[Opening, ...] = ()
     halls: tuple[HallOrder, ...] = ()
+    retrofits: tuple[Conversion, ...] = ()
+    leases: tuple[LeaseTranche, ...] = ()
     racks: tuple[RackPurchase, ...] = ()
-    contracts: tuple[Tranche, ...] = ()
+    retirements: tuple[Retirement, ...] = ()
+    rentals: tuple[RentalTranche, ...] = ()
+    contracts: tuple[ContractTranche, ...] = ()
     service: tuple[Assignment, ...] = ()
 
 
@@ -85,17 +122,41 @@ def decisions_from(data: dict[str, Any], problem: Problem, file: str | None) -> 
 
 def _check_names(tables: dict[str, Any], problem: Problem, file: str | None, findings: Findings) -> None:
     for table, rows in tables.items():
+        known = _known_names(problem, table)
         for index, row in enumerate(rows if isinstance(rows, list | tuple) else ()):
             if not isinstance(row, dict):
                 continue
-            for key in ("site", "design", "system", "workload", "contract"):
-                known = getattr(problem, f"{key}s")
-                name = clean_name(str(row.get(key)))
-                if key in TABLE_COLUMNS[table] and isinstance(row.get(key), str | int) and name not in known:
-                    remedy = suggest(name, known, "Check that this is the plan's case.")
-                    findings.error(_place(file, table, index, key), f"the case has no {key} {quoted(name)}", remedy)
+            names = {key: clean_name(str(row[key])) for key in known if isinstance(row.get(key), str | int)}
+            unknown = {key: name for key, name in names.items() if name not in known[key]}
+            for key, name in unknown.items():
+                remedy = suggest(name, known[key], "Check that this is the plan's case.")
+                findings.error(_place(file, table, index, key), f"the case has no {key} {quoted(name)}", remedy)
+            pair = names.get("site"), names.get("design")
+            if all(pair) and not unknown and pair not in problem.halls:
+                remedy = "Racks in leased space have the lease's name as both `site` and `design`."
+                findings.error(_place(file, table, index), f"{pair[0]} has no space called {pair[1]}", remedy)
+            for key in ("opened", "ordered", "year", "retired") if problem.case.horizon.step == "year" else ():
+                if (read_date(row.get(key)) or 0) % 1:
+                    message = f"{row[key]} is a quarter, but the case goes by years"
+                    findings.error(_place(file, table, index, key), message, "Set `horizon.step: quarter`.")
             if table == "service" and row.get("gpus") is None and row.get("units") is None:
                 findings.error(_place(file, table, index), "it has neither `gpus` nor `units`", "Give at least one.")
+
+
+def _known_names(problem: Problem, table: str) -> dict[str, Collection[str]]:
+    """For each of a table's columns that holds a name."""
+    (row_type, _), case = get_args(Decisions.model_fields[table].annotation), problem.case
+    known: dict[str, Collection[str]] = {
+        key: getattr(problem, f"{key}s")
+        for key in ("site", "design", "system", "workload", "contract", "lease", "rental", "retrofit")
+    }
+    kind = "racks" if table == "retirements" else "halls"
+    known["existing"] = [row.name for row in case.existing if kind_of(row) == kind]
+    if table == "service":
+        known["site"] = {*problem.sites, *problem.rentals}
+    elif table != "racks":
+        known["site"] = {site.name for site in case.sites}
+    return {key: names for key, names in known.items() if key in row_type.model_fields}
 
 
 def _place(file: str | None, *steps: str | int) -> Place:

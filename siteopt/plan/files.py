@@ -71,7 +71,7 @@ def check_destination(folder: Path, case: Case) -> None:
         raise refuse(place, f"the folder cannot be written ({error.strerror})", remedy) from None
     origin = origin_of(case)
     # Saved inputs may be solved again in place, as long as that leaves them the same case.
-    at_risk = _tables(folder) + (_saved_inputs(folder) if origin.overrides else [])
+    at_risk = [*_tables(folder), folder / PLAN_FILE] + (_saved_inputs(folder) if origin.overrides else [])
     read = {path.resolve() for path in origin.files}
     clashes = [path for path in at_risk if path.resolve() in read]
     if not (folder / PLAN_FILE).is_file():

@@ -2,64 +2,64 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 
-from siteopt.plan.schema import LedgerKind, LedgerRow
-from siteopt.problem.periods import Timeline
+from siteopt.plan.schema import LedgerRow
+from siteopt.problem.accounts import LINES, REVENUE_LINES, TAXED_AS, Accounts, Flow, LedgerKind, is_operating
+from siteopt.problem.periods import Period
 
-LINES: dict[str, LedgerKind] = {
-    "site_opening": "capex",
-    "waterside_works": "capex",
-    "halls": "capex",
-    "systems": "capex",
-    "site_fixed": "opex",
-    "waterside_upkeep": "opex",
-    "hall_upkeep": "opex",
-    "water": "opex",
-    "energy": "opex",
-    "delivery": "opex",
-    "demand_charge": "opex",
-    "service": "opex",
-    "clean_payments": "opex",
-    "clean_market_value": "opex",
-    "storage_toll": "opex",
-    "storage_earnings": "opex",
-    "halls_credit": "credit",
-    "systems_credit": "credit",
-    "revenue": "revenue",
-}
+_INCOME_TAX = "income tax"
 
 
 class Ledger:
     """Money paid is positive, and money received negative."""
 
-    def __init__(self, timeline: Timeline) -> None:
-        self.timeline = timeline
-        self._amounts: defaultdict[tuple[int, str, str], float] = defaultdict(float)
+    def __init__(self, accounts: Accounts) -> None:
+        self.accounts = accounts
+        self._amounts: defaultdict[tuple[int, str], defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
 
-    def pay(self, year: int, line: str, item: str, amount: float) -> None:
+    def pay(self, period: int, line: str, item: str, amount: float) -> None:
+        """Opex and revenue bring their income tax with them."""
         if amount:
-            self._amounts[year, line, item] += amount
+            self._amounts[period, line][item] += amount
+            if LINES[line] in TAXED_AS:
+                self.pay(period, TAXED_AS[LINES[line]], _INCOME_TAX, -self.accounts.finance.tax_rate * amount)
 
-    def buy(self, year: int, line: str, item: str, cost: float, in_service: int, life_years: int) -> None:
-        """Pay for an asset, and take credit for the life that it has left after the horizon."""
-        self.pay(year, line, item, cost)
-        credit = cost * self.timeline.credited_share(in_service, life_years)
-        self.pay(self.timeline.horizon.last + 1, f"{line}_credit", item, -credit)
+    def pay_all(self, flows: Iterable[Flow], item: str, count: float) -> None:
+        for period, line, amount in flows:
+            self.pay(period, line, item, count * amount)
 
-    def total(self, kind: LedgerKind, year: int | None = None) -> float:
-        entries = self._amounts.items()
-        return math.fsum(amount for (when, line, _), amount in entries if LINES[line] == kind and year in (None, when))
+    def flows(self) -> list[Flow]:
+        return [Flow(period, line, math.fsum(items.values())) for (period, line), items in self._amounts.items()]
 
-    def present_value(self, *kinds: LedgerKind) -> float:
-        entries, discount = self._amounts.items(), self.timeline.discount
-        return math.fsum(amount * discount(year) for (year, line, _), amount in entries if LINES[line] in kinds)
+    def total(self, kind: LedgerKind, periods: Iterable[Period] | None = None) -> float:
+        indices = None if periods is None else {period.index for period in periods}
+        return math.fsum(
+            amount
+            for (period, line), items in self._amounts.items()
+            if LINES[line] == kind and (indices is None or period in indices)
+            for amount in items.values()
+        )
+
+    def present_value(self, wanted: Callable[[str], bool]) -> float:
+        discount = self.accounts.discount
+        return math.fsum(amount * discount(p, is_operating(line)) for p, line, amount in self.flows() if wanted(line))
+
+    @property
+    def npv_cost(self) -> float:
+        return self.present_value(lambda line: line not in REVENUE_LINES)
 
     def rows(self) -> list[LedgerRow]:
-        order, discount = list(LINES), self.timeline.discount
-        entries = sorted(self._amounts.items(), key=lambda entry: (entry[0][0], order.index(entry[0][1])))
+        order, accounts = list(LINES), self.accounts
         return [
             LedgerRow(
-                year=year, kind=LINES[line], line=line, item=item, amount=paid, present_value=paid * discount(year)
+                year=accounts.timeline.date(period),
+                kind=LINES[line],
+                line=line,
+                item=item,
+                amount=paid,
+                present_value=paid * accounts.discount(period, is_operating(line)),
             )
-            for (year, line, item), paid in entries
+            for period, line in sorted(self._amounts, key=lambda key: (key[0], order.index(key[1])))
+            for item, paid in self._amounts[period, line].items()
         ]

@@ -18,18 +18,18 @@ def amount_text(amount: float, unit: str) -> str:
 
 
 class Violations(list[Violation]):
-    def add(self, rule: str, item: str | None, year: int | None, amount: float, unit: str, message: str) -> None:
+    def add(self, rule: str, item: str | None, year: float | None, amount: float, unit: str, message: str) -> None:
         where = " in ".join(str(part) for part in (item, year) if part is not None)
         message = f"{where}: {message}" if where else message
         self.append(Violation(rule=rule, item=item, year=year, amount=amount, unit=unit, message=message))
 
     def at_most(
-        self, rule: str, item: str | None, year: int | None, what: str, value: float, limit: float, unit: str
+        self, rule: str, item: str | None, year: float | None, what: str, value: float, limit: float, unit: str
     ) -> None:
         self._compare(rule, item, year, what, value, limit, unit, value - limit, "over")
 
     def at_least(
-        self, rule: str, item: str | None, year: int | None, what: str, value: float, limit: float, unit: str
+        self, rule: str, item: str | None, year: float | None, what: str, value: float, limit: float, unit: str
     ) -> None:
         self._compare(rule, item, year, what, value, limit, unit, limit - value, "under")
 
@@ -37,7 +37,7 @@ class Violations(list[Violation]):
         self,
         rule: str,
         item: str | None,
-        year: int | None,
+        year: float | None,
         what: str,
         value: float,
         limit: float,

@@ -1,10 +1,12 @@
 """A plan, as `plan.json` holds it."""
 
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
+from siteopt.case.quarters import Quarter, read_date, written
 from siteopt.case.schema import ObjectiveKind
+from siteopt.problem.accounts import LedgerKind
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -12,7 +14,16 @@ if TYPE_CHECKING:
 PLAN_FORMAT = 1
 
 Status = Literal["solved", "stopped", "infeasible", "no_plan"]
-LedgerKind = Literal["capex", "opex", "credit", "revenue"]
+
+
+def _to_date(value: Any) -> float:
+    if (date := value if type(value) in (int, Quarter) else read_date(value)) is None:
+        raise ValueError("it is not a year or a quarter")
+    return date
+
+
+When = Annotated[float, PlainValidator(_to_date), PlainSerializer(written)]
+"""A year, or in a plan that goes by quarters a Quarter, which is saved as text."""
 
 
 class Saved(BaseModel):
@@ -21,49 +32,102 @@ class Saved(BaseModel):
 
 class SiteRow(Saved):
     site: str
-    opened: int
+    opened: When
 
 
 class HallRow(Saved):
     site: str
     design: str
-    ordered: int
-    ready: int
+    ordered: When
+    ready: When
     count: int | float
     it_mw: float
     pue: float
     peak_pue: float
     water_l_per_kwh: float
+    last_year: When
+    cost: float
+
+
+class RetrofitRow(Saved):
+    retrofit: str
+    site: str
+    year: When
+    ready: When
+    count: int | float
+    from_design: str
+    design: str
+    existing: str | None
+    ordered: When | None
+    """With `existing`, it says which halls these are."""
+    it_mw: float
+    last_year: When
+    cost: float
+
+
+class LeaseRow(Saved):
+    lease: str
+    year: When
+    mw: float
+    last_year: When
 
 
 class RackRow(Saved):
     site: str
     design: str
     system: str
-    year: int
-    last_year: int
+    year: When
+    last_year: When
     count: int | float
     gpus: int | float
+    retired: When | None
+    cost: float
+
+
+class RetirementRow(Saved):
+    existing: str
+    year: When
+    count: int | float
+    site: str
+    design: str
+    system: str
+    gpus: int | float
+
+
+class RentalRow(Saved):
+    rental: str
+    year: When
+    gpus: float
+    last_year: When
 
 
 class ContractRow(Saved):
     contract: str
-    year: int
+    year: When
     mw: float
-    last_year: int
+    last_year: When
 
 
 class ServiceRow(Saved):
     workload: str
     site: str
     system: str
-    year: int
+    year: When
     gpus: float
     units: float
+    revenue: float
+
+
+class ShortfallRow(Saved):
+    workload: str
+    year: When
+    units: float
+    demand: float
+    cost: float
 
 
 class YearRow(Saved):
-    year: int
+    year: When
     gpus: int | float
     it_mw: float
     facility_mw: float
@@ -75,11 +139,17 @@ class YearRow(Saved):
     hourly_clean: float | None
     grid_co2_t: float
     water_m3: float
+    rented_gpus: float
+    receipts: float
+    tax: float
+    cash_flow: float
+    debt_service: float
+    debt_cover: float | None
 
 
 class SiteYearRow(Saved):
     site: str
-    year: int
+    year: When
     gpus: int | float
     it_mw: float
     facility_mw: float
@@ -90,7 +160,7 @@ class SiteYearRow(Saved):
 
 class GroupYearRow(Saved):
     group: str
-    year: int
+    year: When
     sites_open: int
     facility_mw: float
 
@@ -98,7 +168,7 @@ class GroupYearRow(Saved):
 class LedgerRow(Saved):
     """Money paid is positive, and money received negative."""
 
-    year: int
+    year: When
     kind: LedgerKind
     line: str
     item: str
@@ -109,7 +179,7 @@ class LedgerRow(Saved):
 class Violation(Saved):
     rule: str
     item: str | None
-    year: int | None
+    year: When | None
     amount: float
     """By how much the rule is broken, in `unit`."""
     unit: str
@@ -125,6 +195,17 @@ class Objective(Saved):
     npv_cost_bound: float | None = None
 
 
+class Returns(Saved):
+    irr: float | None = None
+    payback_years: float | None = None
+    peak_funding: float | None = None
+    peak_funding_in: When | None = None
+    utilization: float | None = None
+    break_even_utilization: float | None = None
+    min_debt_cover: float | None = None
+    existing_value: float | None = None
+
+
 class Figures(Saved):
     """What the audit works out from a plan's decisions."""
 
@@ -133,17 +214,26 @@ class Figures(Saved):
     objective: Objective
     npv_cost: float | None = None
     npv_revenue: float | None = None
+    npv_cash_cost: float | None = None
     npv_horizon_credit: float | None = None
     npv_after_horizon: float | None = None
+    npv_leases_after_horizon: float | None = None
     capex: float | None = None
     cost_per_gpu_hour: float | None = None
     cost_per_mwh: float | None = None
+    returns: Returns = Returns()
     sites: tuple[SiteRow, ...] = ()
     halls: tuple[HallRow, ...] = ()
+    retrofits: tuple[RetrofitRow, ...] = ()
+    leases: tuple[LeaseRow, ...] = ()
     racks: tuple[RackRow, ...] = ()
+    retirements: tuple[RetirementRow, ...] = ()
+    rentals: tuple[RentalRow, ...] = ()
     contracts: tuple[ContractRow, ...] = ()
     service: tuple[ServiceRow, ...] = ()
+    shortfalls: tuple[ShortfallRow, ...] = ()
     years: tuple[YearRow, ...] = ()
+    quarters: tuple[YearRow, ...] = ()
     site_years: tuple[SiteYearRow, ...] = ()
     group_years: tuple[GroupYearRow, ...] = ()
     ledger: tuple[LedgerRow, ...] = ()
@@ -169,6 +259,7 @@ class Audit(Figures):
 
     valid: bool
     violations: tuple[Violation, ...]
+    warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
 

@@ -3,77 +3,119 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from siteopt.plan.books import Books
 from siteopt.plan.decisions import Assignment
-from siteopt.plan.estate import Books, Fleet
-from siteopt.plan.schema import ServiceRow
+from siteopt.plan.racks import Fleet
+from siteopt.plan.rules import TOLERANCE
+from siteopt.plan.schema import ServiceRow, ShortfallRow
+from siteopt.problem.periods import Period
+from siteopt.problem.problem import REDUNDANCY_RANK, Problem
 
-GpuPools = dict[tuple[str, str, int], float]
-"""GPUs by site, system and year."""
-
-
-def gpu_pools(fleet: Fleet) -> GpuPools:
-    pools: GpuPools = defaultdict(float)
-    for (site, year), racks in fleet.items():
-        for rack, count in racks.items():
-            pools[site, rack.system.name, year] += rack.gpus * count
-    return dict(pools)
+GpuPools = dict[tuple[str, str, int], list[float]]
+"""By place, system and period: the GPUs with each rank of redundancy or more."""
 
 
-def audit_work(books: Books, service: Sequence[Assignment], pools: GpuPools) -> list[ServiceRow]:
+def gpu_pools(problem: Problem, fleet: Fleet, rented: dict[tuple[str, int], float]) -> GpuPools:
+    parts = [
+        (site, rack.system.name, p, rack.design.redundancy, rack.gpus * count)
+        for (site, p), racks in fleet.in_service.items()
+        for rack, count in racks.items()
+    ]
+    parts += [(r, problem.rentals[r].system, p, problem.rentals[r].redundancy, gpus) for (r, p), gpus in rented.items()]
+    pools: GpuPools = {}
+    for place, system, p, level, gpus in parts:
+        for rank in range(REDUNDANCY_RANK[level] + 1):
+            pools.setdefault((place, system, p), [0.0] * len(REDUNDANCY_RANK))[rank] += gpus
+    return pools
+
+
+def audit_work(
+    books: Books, service: Sequence[Assignment], pools: GpuPools
+) -> tuple[list[ServiceRow], list[ShortfallRow]]:
+    problem = books.problem
     rows = [row for given in service if (given.gpus or given.units) and (row := _serve(books, given))]
-    assigned: GpuPools = defaultdict(float)
-    served: defaultdict[tuple[str, int], dict[tuple[str, str], float]] = defaultdict(lambda: defaultdict(float))
-    capacity: defaultdict[tuple[str, int], dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    held: defaultdict[tuple[str, str, str, int], float] = defaultdict(float)
+    by_work = defaultdict(list)
+    assigned: defaultdict[tuple[str, str, int], dict[int, float]] = defaultdict(lambda: defaultdict(float))
     for row in rows:
-        rate = books.problem.work[row.workload, row.year].rates.get(row.system, 0.0)
-        capacity[row.workload, row.year][row.site] += row.gpus * rate
-        assigned[row.site, row.system, row.year] += row.gpus
-        served[row.workload, row.year][row.site, row.system] += row.units
-        held[row.workload, row.site, row.system, row.year] += row.gpus
-    broken = books.violations
-    for (name, site, system, year), gpus in held.items():
-        if (replica_gpus := books.problem.work[name, year].replica_gpus(system)) > 1:
+        p = problem.timeline.index(row.year)
+        by_work[row.workload, p].append(row)
+        assigned[row.site, row.system, p][REDUNDANCY_RANK[problem.workloads[row.workload].min_redundancy]] += row.gpus
+    for (site, system, p), by_rank in assigned.items():
+        pool, item = pools.get((site, system, p), [0.0] * len(REDUNDANCY_RANK)), f"{system} at {site}"
+        for level, rank in REDUNDANCY_RANK.items():
+            gpus = sum(taken for asked, taken in by_rank.items() if asked >= rank)
+            if not rank or pool[rank] < pool[rank - 1]:
+                rule, what = (
+                    ("min_redundancy", f"work that needs {level} takes") if rank else ("gpus_in_service", "work takes")
+                )
+                books.violations.at_most(rule, item, problem.timeline.date(p), what, gpus, pool[rank], "GPUs")
+    shortfalls = [
+        shortfall
+        for name in problem.workloads
+        for period in problem.periods
+        if (shortfall := _check_workload(books, name, period, by_work[name, period.index]))
+    ]
+    return rows, shortfalls
+
+
+def _check_workload(books: Books, name: str, period: Period, rows: list[ServiceRow]) -> ShortfallRow | None:
+    problem, broken, date = books.problem, books.violations, period.date
+    workload, work = problem.workloads[name], problem.work[name, period.index]
+    held: defaultdict[tuple[str, str], float] = defaultdict(float)
+    capacity: defaultdict[str, float] = defaultdict(float)
+    for row in rows:
+        held[row.site, row.system] += row.gpus
+        capacity[row.site] += row.gpus * work.rates.get(row.system, 0.0)
+    for (site, system), gpus in held.items():
+        if (replica_gpus := work.replica_gpus(system)) > 1:
             broken.at_least(
-                "whole_replica", f"{name} on {system} at {site}", year, "it has", gpus, replica_gpus, "GPUs"
+                "whole_replica", f"{name} on {system} at {site}", date, "it has", gpus, replica_gpus, "GPUs"
             )
-    for (site, system, year), gpus in assigned.items():
-        in_service = pools.get((site, system, year), 0.0)
-        broken.at_most("gpus_in_service", f"{system} at {site}", year, "work takes", gpus, in_service, "GPUs")
-    for name, workload in books.problem.workloads.items():
-        for year in books.problem.case.horizon.years:
-            work = books.problem.work[name, year]
-            parts = [units for units in served[name, year].values() if units]
-            broken.at_least("demand", name, year, "it gets", sum(parts), work.least, "units")
-            broken.at_most("max_demand", name, year, "it gets", sum(parts), work.most, "units")
-            if work.single_cluster:
-                broken.at_most("single_cluster", name, year, "it is split over", len(parts), 1, "clusters")
-            if workload.survive_site_loss:
-                by_site = capacity[name, year].values()
-                left = sum(by_site) - max(by_site, default=0.0)
-                broken.at_least("survive_site_loss", name, year, "losing one site leaves", left, sum(parts), "units")
-    return rows
+    units, rented = sum(row.units for row in rows), sum(row.units for row in rows if row.site in problem.rentals)
+    rented = rented if work.least else sum(units for place, units in capacity.items() if place in problem.rentals)
+    broken.at_most("max_demand", name, date, "it gets", units, work.most, "units")
+    broken.at_most("rented_beyond_demand", name, date, "rented GPUs serve", rented, work.least, "units")
+    if work.single_cluster:
+        clusters = len({(row.site, row.system) for row in rows if row.units})
+        broken.at_most("single_cluster", name, date, "it is split over", clusters, 1, "clusters")
+    if workload.survive_site_loss:
+        left = sum(capacity.values()) - max(capacity.values(), default=0.0)
+        broken.at_least("survive_site_loss", name, date, "losing one site leaves", left, units, "units")
+    penalty = workload.shortfall_cost_per_unit_year
+    # Part of a training cluster would miss its deadline.
+    if penalty is None or (units and workload.kind == "training"):
+        broken.at_least("demand", name, date, "it gets", units, work.least, "units")
+    if penalty is None or units >= work.least * (1 - TOLERANCE / 100):
+        return None
+    cost = (work.least - units) * penalty * period.length_years
+    books.ledger.pay(period.index, "shortfall", name, cost)
+    return ShortfallRow(workload=name, year=date, units=work.least - units, demand=work.least, cost=cost)
 
 
 def _serve(books: Books, given: Assignment) -> ServiceRow | None:
-    workload, year = books.problem.workloads[given.workload], given.year
+    problem, workload = books.problem, books.problem.workloads[given.workload]
     item = f"{workload.name} on {given.system} at {given.site}"
-    if not books.within_horizon(item, "it is served", year):
+    if (p := books.period_of(item, "it is served", given.year)) is None:
         return None
-    work = books.problem.work[workload.name, year]
-    rate = work.rates.get(given.system, 0.0)
+    work, period = problem.work[workload.name, p], problem.periods[p]
+    rate, date = work.rates.get(given.system, 0.0), period.date
     units = (given.gpus or 0.0) * rate if given.units is None else given.units
     gpus = given.gpus if given.gpus is not None else units / rate if rate else 0.0
     if not rate:
-        books.violations.add("per_gpu", item, year, max(gpus, units), "GPUs", "this system cannot serve the workload")
+        books.violations.add("per_gpu", item, date, max(gpus, units), "GPUs", "this system cannot serve the workload")
     else:
-        books.violations.at_most("per_gpu", item, year, "its GPUs are to serve", units, gpus * rate, "units")
+        books.violations.at_most("per_gpu", item, date, "its GPUs are to serve", units, gpus * rate, "units")
     if units < gpus * rate * (1 - 1e-4) and gpus > work.replica_gpus(given.system) and not workload.survive_site_loss:
         books.notes.append(
-            f"{item} in {year}: its GPUs could serve {gpus * rate:,.0f} units, but `units` says {units:,.0f}."
+            f"{item} in {date}: its GPUs could serve {gpus * rate:,.0f} units, but `units` says {units:,.0f}."
         )
-    if given.site not in work.sites:
-        books.violations.add("allowed_sites", item, year, units, "units", "the workload may not use this site")
-    books.ledger.pay(year, "service", workload.name, units * (workload.cost_per_unit_year or {}).get(given.site, 0.0))
-    books.ledger.pay(year, "revenue", workload.name, -units * work.revenue_per_unit)
-    return ServiceRow(workload=workload.name, site=given.site, system=given.system, year=year, gpus=gpus, units=units)
+    if given.site not in work.places:
+        books.violations.add("allowed_sites", item, date, units, "units", "the workload may not use this site")
+    unit_years = units * period.length_years
+    cost = unit_years * work.places.get(given.site, 0.0) * problem.accounts.opex_index(p)
+    revenue = unit_years * work.revenue_per_unit.get(given.system, 0.0)
+    books.ledger.pay(p, "service", workload.name, cost)
+    books.ledger.pay(p, "revenue", workload.name, -revenue)
+    return ServiceRow(
+        workload=workload.name, site=given.site, system=given.system, year=date, gpus=gpus, units=units, revenue=revenue
+    )

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from siteopt.case.compute_schema import System, Workload
-from siteopt.case.consistency import positions_of
+from siteopt.case.housing import positions_of
+from siteopt.case.quarters import written
 from siteopt.case.schema import Site
 from siteopt.engineering.discounting import annuity
 from siteopt.engineering.hours import HOURS_PER_YEAR
 from siteopt.engineering.racks import floor
-from siteopt.problem.problem import Problem, Rack, hall_cost
+from siteopt.problem.hardware import Rack, hall_cost
+from siteopt.problem.periods import Period
+from siteopt.problem.problem import Problem
 from siteopt.problem.sizing import model_shape
 
 
@@ -23,27 +26,27 @@ class Home:
     rack: Rack
 
 
-def fleet_table(problem: Problem, workload: Workload, year: int) -> dict[str, Any]:
+def fleet_table(problem: Problem, workload: Workload, period: Period) -> dict[str, Any]:
     """As `siteopt size --json` prints it."""
-    shape, work = model_shape(problem.case, workload), problem.work[workload.name, year]
+    shape, work = model_shape(problem.case, workload), problem.work[workload.name, period.index]
     return {
         "workload": workload.name,
         "kind": workload.kind,
-        "year": year,
+        "year": written(period.date),
         "model": workload.model,
         "parameters": shape.parameters,
         "active_parameters": shape.active_parameters,
         "demand": work.least,
         "demand_in": "runs" if workload.kind == "training" else workload.demand_in,
         "survive_site_loss": workload.survive_site_loss,
-        "sites": list(work.sites),
-        "systems": [_fleet(problem, workload, problem.systems[name], year) for name in work.sizings],
+        "sites": list(work.places),
+        "systems": [_fleet(problem, workload, problem.systems[name], period) for name in work.sizings],
     }
 
 
-def _fleet(problem: Problem, workload: Workload, system: System, year: int) -> dict[str, Any]:
-    work = problem.work[workload.name, year]
-    sizing, home = work.sizings[system.name], _cheapest_home(problem, system, work.sites, year)
+def _fleet(problem: Problem, workload: Workload, system: System, period: Period) -> dict[str, Any]:
+    work = problem.work[workload.name, period.index]
+    sizing, home = work.sizings[system.name], _cheapest_home(problem, system, work.places, period)
     cluster, rate, in_items = sizing.cluster, sizing.units_per_gpu, workload.demand_in == "items"
     gpus = (
         cluster.gpus
@@ -85,24 +88,28 @@ def _fleet(problem: Problem, workload: Workload, system: System, year: int) -> d
     }
 
 
-def _cheapest_home(problem: Problem, system: System, sites: tuple[str, ...], year: int) -> Home | None:
+def _cheapest_home(problem: Problem, system: System, places: dict[str, float], period: Period) -> Home | None:
     homes = [
-        Home(_yearly_cost(problem, site, rack, year) / (rack.gpus * HOURS_PER_YEAR), site, rack)
-        for site in map(problem.sites.__getitem__, sites)
+        Home(_yearly_cost(problem, site, rack, period) / (rack.gpus * HOURS_PER_YEAR), site, rack)
+        for site in problem.case.sites
         for rack in problem.racks.values()
-        if rack.system is system and (site.waterside or not rack.design.needs_water_body)
+        if site.name in places and rack.system is system and rack.design.buildable
+        if site.waterside or not rack.design.needs_water_body
     ]
     return min(homes, key=lambda home: home.cost_per_gpu_hour, default=None)
 
 
-def _yearly_cost(problem: Problem, site: Site, rack: Rack, year: int) -> float:
-    """Of one rack in a full hall, charged as a plan would be. The site's own costs and contracts are left out."""
-    design, hall, rate = rack.design, problem.halls[site.name, rack.design.name], problem.timeline.discount_rate
+def _yearly_cost(problem: Problem, site: Site, rack: Rack, period: Period) -> float:
+    """Of one rack in a full hall. The site's own costs, contracts, maintenance, taxes and resale are left out."""
+    design, hall, rate = rack.design, problem.halls[site.name, rack.design.name], problem.case.finance.discount_rate
     racks_per_hall = max(1, min(positions_of(design), floor(design.hall_mw / rack.it_mw)))
-    building = hall_cost(site, design) * (1 + rate) ** hall.lead_years / annuity(rate, design.life_years)
+    building: float = (
+        hall_cost(site, design) * (1 + rate) ** (hall.lead * period.length_years) / annuity(rate, design.life_years)
+    )
     building += design.upkeep_per_mw_year * design.hall_mw
     mean_mw = rack.it_mw * rack.system.load_factor
-    power = mean_mw * hall.draw.scale * problem.energy_bill_per_mw(site, hall.draw.shape, year)
+    year = map(problem.timeline.period, range(period.index, period.index + problem.timeline.steps(1)))
+    power = mean_mw * hall.draw.scale * sum(problem.markets.energy_bill_per_mw(site, hall.draw.shape, p) for p in year)
     power += 12_000 * site.demand_charge_per_kw_month * rack.it_mw * hall.draw.peak
     water = mean_mw * HOURS_PER_YEAR * hall.water_m3_per_mwh * site.water_price_per_m3
-    return rack.price / annuity(rate, rack.system.life_years) + building / racks_per_hall + power + water
+    return rack.price(period.date) / annuity(rate, rack.system.life_years) + building / racks_per_hall + power + water

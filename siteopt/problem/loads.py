@@ -1,7 +1,6 @@
 """What a site's halls and known load draw from the grid, hour by hour."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from siteopt.case.schema import PLANT_FIELDS, Design, Site
 from siteopt.case.values import Series
 from siteopt.engineering.cooling import Plant, hourly_cooling, usual_plant
 from siteopt.engineering.hours import HOURS_PER_YEAR, Floats
+from siteopt.problem.periods import Period
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,10 +17,13 @@ class LoadShape:
     """Hourly MW for each MW of something. Loads of one shape are summed before they meet the hours."""
 
     values: Floats
+    _mwh: dict[tuple[int, int], float] = field(default_factory=dict)
 
-    @cached_property
-    def mwh(self) -> float:
-        return float(self.values.sum())
+    def mwh(self, period: Period) -> float:
+        season = period.season
+        if season not in self._mwh:
+            self._mwh[season] = float(self.values[period.hours].sum())
+        return self._mwh[season]
 
 
 FLAT = LoadShape(np.ones(HOURS_PER_YEAR))
@@ -42,11 +45,12 @@ class Hall:
     draw: Draw
     water_m3_per_mwh: float
     """Of IT energy."""
-    lead_years: int
+    lead: int
+    """In periods."""
 
     @property
     def mean_pue(self) -> float:
-        return self.draw.scale * self.draw.shape.mwh / HOURS_PER_YEAR
+        return self.draw.scale * float(self.draw.shape.values.mean())
 
 
 def known_load(case: Case, site: Site) -> Draw:
@@ -68,14 +72,16 @@ def halls_of(case: Case) -> dict[tuple[str, str], Hall]:
                 draw = Draw(shape, 1.0, max(design.peak_pue or 0.0, float(shape.values.max())))
             lead_years = design.lead_years + (site.waterside_lead_years if design.needs_water_body else 0)
             water = water if design.water_l_per_kwh is None else design.water_l_per_kwh
-            halls[site.name, design.name] = Hall(draw, water, lead_years)
+            halls[site.name, design.name] = Hall(draw, water, case.horizon.steps_in(lead_years))
+    for lease in case.leases:
+        halls[lease.name, lease.name] = Hall(Draw(FLAT, lease.pue, lease.peak_pue or lease.pue), 0.0, 0)
     return halls
 
 
 def _cooling(
     case: Case, site: Site, design: Design, computed: dict[tuple[Plant, bytes], tuple[LoadShape, float]]
 ) -> tuple[LoadShape, float]:
-    given = {field: value for field in PLANT_FIELDS if (value := getattr(design, field)) is not None}
+    given = {name: value for name in PLANT_FIELDS if (value := getattr(design, name)) is not None}
     plant = replace(usual_plant(design.cooling, design.heat_rejection), **given)
     weather = origin_of(case).weather[site.name].weather
     measured = design.needs_water_body and site.water_body_c is not None

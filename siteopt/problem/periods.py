@@ -1,34 +1,70 @@
-"""The horizon as a list of periods."""
+"""The horizon as a list of periods: years or quarters."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
+from siteopt.case.quarters import end_of
 from siteopt.case.schema import Horizon
-from siteopt.engineering.discounting import discount_factor, unused_share
+from siteopt.engineering.hours import HOURS_PER_YEAR
+
+_QUARTER_STARTS = (0, 90 * 24, 181 * 24, 273 * 24, HOURS_PER_YEAR)
 
 
 @dataclass(frozen=True)
 class Period:
     index: int
-    year: int
+    """From 0 within the horizon. Existing assets began below 0, and commitments may run past the last."""
+    date: float
+    """As a plan writes it: an int for a year, or a Quarter."""
     length_years: float
-    discount: float
-    """What a payment in this period counts for."""
+
+    @property
+    def year(self) -> int:
+        return int(self.date)
+
+    @property
+    def season(self) -> tuple[int, int]:
+        """Its first hour in the model year, and the one after its last."""
+        quarter = int(4 * (self.date % 1))
+        return _QUARTER_STARTS[quarter], _QUARTER_STARTS[quarter + int(4 * self.length_years)]
+
+    @property
+    def hours(self) -> slice:
+        return slice(*self.season)
 
 
 class Timeline:
-    def __init__(self, horizon: Horizon, discount_rate: float) -> None:
-        self.horizon, self.discount_rate = horizon, discount_rate
-        self.periods = [Period(index, year, 1.0, self.discount(year)) for index, year in enumerate(horizon.years)]
+    def __init__(self, horizon: Horizon) -> None:
+        self.horizon, self.step_years = horizon, 1 / horizon.steps_per_year
+        self.periods = [self.period(index) for index in range(len(horizon.dates))]
+        self.end = len(self.periods)
+        """The index of the first period after the horizon."""
+        self.years = {year: list(periods) for year, periods in groupby(self.periods, lambda period: period.year)}
+        self.orders_end = self.window(None, horizon.last_order).stop
+        """The first period in which nothing may be ordered."""
 
-    def discount(self, year: int) -> float:
-        return discount_factor(self.discount_rate, year - self.horizon.first)
+    def period(self, index: int) -> Period:
+        return Period(index, self.date(index), self.step_years)
 
-    def span(self, first_year: int, years: int) -> list[Period]:
-        """The periods of the horizon that lie in the `years` years from `first_year`."""
-        start = first_year - self.horizon.first
-        return self.periods[max(0, start) : max(0, start + years)]
+    def date(self, index: int) -> float:
+        return self.horizon.date_of(index)
 
-    def credited_share(self, first_year: int, life_years: int) -> float:
-        """The share of an asset's cost that comes back in the year after the horizon."""
-        years_left = min(life_years, max(0, first_year + life_years - 1 - self.horizon.last))
-        return unused_share(self.discount_rate, life_years, years_left)
+    def steps(self, years: float) -> int:
+        return self.horizon.steps_in(years)
+
+    def index(self, time: float) -> int:
+        """Of the first period that begins at `time` or later."""
+        return self.horizon.steps_until(time)
+
+    def index_during(self, time: float) -> int:
+        """Of the period in which `time` lies."""
+        return self.index(time + 1e-3) - 1
+
+    def span(self, start: int, end: int) -> list[Period]:
+        """The periods of the horizon from `start` up to `end`."""
+        return self.periods[max(0, start) : max(0, end)]
+
+    def window(self, first: float | None, last: float | None) -> range:
+        """The periods of the horizon that begin within two dates."""
+        stop = self.end if last is None else min(self.end, self.index(end_of(last)))
+        return range(0 if first is None else max(0, self.index(first)), max(0, stop))

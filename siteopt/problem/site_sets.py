@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from siteopt.case.case import Case
-from siteopt.case.schema import Group, Limits, Site
+from siteopt.case.schema import Group, Limits
 from siteopt.case.values import in_year
 
 
@@ -12,14 +12,19 @@ from siteopt.case.values import in_year
 class SiteSet:
     group: str | None
     """None for the whole portfolio."""
-    sites: dict[str, Site]
+    sites: tuple[str, ...]
+    places: dict[str, None]
+    """Its sites and their leases, in order. Leases count towards megawatts, but not towards the number of sites."""
     caps: Limits | Group
 
-    def most_mw(self, year: int) -> float:
-        return in_year(self.caps.facility_mw, year, math.inf)
+    def most_mw(self, date: float) -> float:
+        return in_year(self.caps.facility_mw, date, math.inf)
 
 
 def site_sets(case: Case) -> list[SiteSet]:
-    portfolio = SiteSet(None, {site.name: site for site in case.sites}, case.limits)
-    groups = (SiteSet(g.name, {site.name: site for site in case.sites if g.holds(site)}, g) for g in case.groups)
-    return [portfolio, *groups]
+    def members(group: Group | None) -> SiteSet:
+        sites = tuple(site.name for site in case.sites if group is None or group.holds(site))
+        places = dict.fromkeys([*sites, *(lease.name for lease in case.leases if lease.site in sites)])
+        return SiteSet(group.name if group else None, sites, places, group or case.limits)
+
+    return [members(None), *map(members, case.groups)]

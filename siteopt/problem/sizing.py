@@ -47,7 +47,7 @@ class Sizing:
     seconds_per_request: float | None = None
 
 
-def size_on(case: Case, workload: Workload, system: System, year: int) -> Sizing:
+def size_on(case: Case, workload: Workload, system: System, date: float) -> Sizing:
     measured, gpu = (workload.per_gpu or {}).get(system.name), accelerator_of(system)
     if measured == 0:
         return Sizing(reason="`per_gpu` rules it out")
@@ -55,19 +55,19 @@ def size_on(case: Case, workload: Workload, system: System, year: int) -> Sizing
         missing = next(name for name in ACCELERATOR_FIELDS if getattr(system, name) is None)
         nearest = "give the system its figures, or a measured rate in `per_gpu`"
         return Sizing(reason=f"it has no `{missing}`", nearest=nearest)
-    return size_with(case, workload, gpu, measured, year)
+    return size_with(case, workload, gpu, measured, date)
 
 
-def size_with(case: Case, workload: Workload, gpu: Accelerator | None, measured: float | None, year: int) -> Sizing:
-    shape, first_year = model_shape(case, workload), case.horizon.first
-    gain, reserve = efficiency(workload, year, first_year), workload.peak_to_mean * (1 + workload.headroom)
+def size_with(case: Case, workload: Workload, gpu: Accelerator | None, measured: float | None, date: float) -> Sizing:
+    shape, start = model_shape(case, workload), case.horizon.first
+    gain, reserve = efficiency(workload, date, start), workload.peak_to_mean * (1 + workload.headroom)
     if workload.kind == "training":
-        return _trained(_run(workload, shape, training_tokens(workload, year, first_year) / gain), gpu, measured, gain)
+        return _trained(_run(workload, shape, training_tokens(workload, date, start) / gain), gpu, measured, gain)
     if measured or gpu is None:
         fewest = inference.fewest_gpus(_serving(workload, shape), gpu, workload.precision) if gpu else 0
         sizing = Sizing(measured=True, rate_per_gpu=measured, replica_gpus=fewest or 1)
     else:
-        least, most = units_range(workload, year, first_year)
+        least, most = units_range(workload, date, start)
         sizing = _served(workload, shape, gpu, (least if case.objective == "min_cost" else most) * reserve / gain)
     if sizing.rate_per_gpu is None:
         return sizing

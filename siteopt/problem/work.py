@@ -1,4 +1,4 @@
-"""Each workload in each year: how much is wanted, where it may run, and what a GPU of each system serves."""
+"""Each workload in each period: how much is wanted, where it may run, and what a GPU of each system serves."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -6,9 +6,10 @@ from functools import cache
 from siteopt.case import catalog
 from siteopt.case.case import Case, place_in
 from siteopt.case.compute_schema import System, Workload
-from siteopt.case.consistency import housed_systems
-from siteopt.case.demand import efficiency, revenue_per_unit_year, units_range
+from siteopt.case.demand import efficiency, revenue_per_gpu_year, revenue_per_unit_year, units_range
+from siteopt.case.housing import housed_systems
 from siteopt.case.language_models import accelerator_of
+from siteopt.case.values import in_year
 from siteopt.engineering.latency import distances_km, round_trip_ms
 from siteopt.engineering.llm.accelerator import Accelerator
 from siteopt.findings import Findings, refuse
@@ -20,12 +21,15 @@ from siteopt.wording import number
 class Work:
     least: float
     most: float
-    """The units that a plan may serve lie between these two."""
+    """The units that a plan may serve lie between these two, unless it may pay for a shortfall."""
     rates: dict[str, float]
     """Units that one GPU serves, for each system that can."""
     weight: float
-    revenue_per_unit: float
-    sites: tuple[str, ...]
+    revenue_per_unit: dict[str, float]
+    """A year, by system."""
+    utilization: float
+    places: dict[str, float]
+    """The sites, leases and rentals that may serve it, each with its `cost_per_unit_year`."""
     single_cluster: bool
     sizings: dict[str, Sizing] = field(default_factory=dict)
 
@@ -34,37 +38,40 @@ class Work:
 
 
 def resolve_work(case: Case, findings: Findings) -> dict[tuple[str, int], Work]:
-    """By workload and year. A job that nothing can run is an error in `findings`, and still has its sizings."""
-    work = {}
+    """By workload and period. A job that nothing can run is an error in `findings`, and still has its sizings."""
+    work: dict[tuple[str, int], Work] = {}
     for workload in case.workloads:
-        sites: tuple[str, ...] = ()
+        places: dict[str, float] = {}
         with findings.collect():
-            sites = _allowed_sites(case, workload)
-        for year in case.horizon.years:
-            work[workload.name, year] = _work_in(case, workload, year, sites)
+            places = _allowed_places(case, workload)
+        by_date = {date: _work_in(case, workload, date, places) for date in case.horizon.dates}
+        work |= {(workload.name, index): each for index, each in enumerate(by_date.values())}
         with findings.collect():
-            _refuse_what_cannot_run(case, workload, {year: work[workload.name, year] for year in case.horizon.years})
+            _refuse_what_cannot_run(case, workload, by_date)
     return work
 
 
-def _work_in(case: Case, workload: Workload, year: int, sites: tuple[str, ...]) -> Work:
-    first_year, weight, sizings = case.horizon.first, workload.weight, {}
-    least, most = units_range(workload, year, first_year)
+def _work_in(case: Case, workload: Workload, date: float, places: dict[str, float]) -> Work:
+    start, weight, sizings, priced = case.horizon.first, workload.weight, {}, workload.revenue_per_gpu_hour
+    least, most = units_range(workload, date, start)
+    systems = [system for system in case.systems if priced is None or system.name in priced]
     if workload.kind == "units":
-        given = (
-            {system.name: system.units_per_gpu for system in case.systems}
-            if workload.per_gpu is None
-            else workload.per_gpu
-        )
-        rates = {name: rate * efficiency(workload, year, first_year) for name, rate in given.items() if rate}
+        given = {s.name: s.units_per_gpu if workload.per_gpu is None else workload.per_gpu.get(s.name) for s in systems}
+        rates = {name: rate * efficiency(workload, date, start) for name, rate in given.items() if rate}
     else:
-        sizings = {system.name: size_on(case, workload, system, year) for system in case.systems if most}
+        sizings = {system.name: size_on(case, workload, system, date) for system in systems if most}
         rates = {name: sizing.units_per_gpu for name, sizing in sizings.items() if sizing.units_per_gpu}
         if case.objective == "max_compute" and rates:
-            weight *= _h100s_per_unit(case, workload, year, rates)
+            weight *= _h100s_per_unit(case, workload, date, rates)
+    utilization, per_unit = in_year(workload.utilization, date), revenue_per_unit_year(workload, date)
+    revenue = {
+        system.name: utilization * (per_unit + revenue_per_gpu_year(workload, system, date, start) / rates[system.name])
+        for system in systems
+        if system.name in rates
+    }
     single_cluster = workload.single_cluster or workload.kind == "training"
     most = least if case.objective == "min_cost" else most
-    return Work(least, most, rates, weight, revenue_per_unit_year(workload, year), sites, single_cluster, sizings)
+    return Work(least, most, rates, weight, revenue, utilization, places, single_cluster, sizings)
 
 
 @cache
@@ -73,11 +80,22 @@ def _h100() -> Accelerator | None:
     return accelerator_of(System.model_validate({"name": "h100", **figures}))
 
 
-def _h100s_per_unit(case: Case, workload: Workload, year: int, rates: dict[str, float]) -> float:
+def _h100s_per_unit(case: Case, workload: Workload, date: float, rates: dict[str, float]) -> float:
     """The H100s that one unit would take. Where H100s cannot do it, the fewest that other systems are equivalent to."""
     own = [rates[system.name] for system in case.systems if system.name in rates and accelerator_of(system) == _h100()]
-    rate = own[0] if own else size_with(case, workload, _h100(), None, year).units_per_gpu
+    rate = own[0] if own else size_with(case, workload, _h100(), None, date).units_per_gpu
     return 1 / rate if rate else min(s.units_per_gpu / rates[s.name] for s in case.systems if s.name in rates)
+
+
+def _allowed_places(case: Case, workload: Workload) -> dict[str, float]:
+    costs, anywhere = workload.cost_per_unit_year or {}, workload.sites is None and workload.max_latency_ms is None
+    places = {name: costs.get(name, 0.0) for name in _allowed_sites(case, workload)}
+    places |= {lease.name: places[lease.site] for lease in case.leases if lease.site in places}
+    places |= {r.name: 0.0 for r in case.rentals if (workload.name in r.workloads if r.workloads else anywhere)}
+    if workload.survive_site_loss and len(places) < 2:
+        place = place_in(case, "workloads", workload.name, "survive_site_loss")
+        raise refuse(place, "it has only one site to run on", "Allow it at least two.")
+    return places
 
 
 def _allowed_sites(case: Case, workload: Workload) -> tuple[str, ...]:
@@ -105,14 +123,11 @@ def _allowed_sites(case: Case, workload: Workload) -> tuple[str, ...]:
                 f"Allow {number(round_trip_ms(km) + 0.5)} ms to reach {name}, {km:,.0f} km away, or add a nearer site."
             )
             raise refuse(place, message, remedy)
-    if workload.survive_site_loss and len(sites) < 2:
-        place = place_in(case, "workloads", workload.name, "survive_site_loss")
-        raise refuse(place, "it has only one site to run on", "Allow it at least two.")
     return tuple(site.name for site in sites)
 
 
-def _refuse_what_cannot_run(case: Case, workload: Workload, years: dict[int, Work]) -> None:
-    housed = housed_systems(case)
+def _refuse_what_cannot_run(case: Case, workload: Workload, years: dict[float, Work]) -> None:
+    housed = housed_systems(case) + [rental.system for rental in case.rentals]
     for year, work in years.items():
         if not work.sizings or any(name in work.rates for name in housed):
             continue

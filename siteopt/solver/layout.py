@@ -8,8 +8,8 @@ import numpy as np
 from siteopt.case.values import in_year
 from siteopt.engineering.hours import Floats
 from siteopt.model.context import Context
-from siteopt.plan.decisions import Assignment, Decisions, HallOrder, Opening, RackPurchase, Tranche
-from siteopt.solver.program import Program
+from siteopt.plan.decisions import Assignment, Decisions
+from siteopt.solver.program import Indices, Program
 
 _NOISE = 1e-7
 
@@ -18,12 +18,12 @@ class Layout:
     def __init__(self, model: Context, program: Program) -> None:
         self._model, self._program = model, program
         block = model.block
-        self.sites = program.columns([*block.is_open.values(), *block.waterside_built.values()])
-        self.halls = program.columns(block.halls_so_far.values())
-        self.choices = program.columns([*block.cluster_chosen.values(), *block.no_load.values()])
-        self.racks = program.columns(block.racks_bought.values())
-        self.tranches = program.columns(block.tranche_signed.values())
-        self.replicas = program.columns(block.replica_used.values())
+        self.sites = self._columns(block.is_open, block.waterside_built, block.leases_signed)
+        self.halls = self._columns(block.halls_so_far, block.retrofits_so_far)
+        self.choices = self._columns(block.cluster_chosen, block.no_load)
+        self.racks = self._columns(block.racks_bought, block.racks_held, block.racks_running)
+        self.tranches = self._columns(block.contracts_signed)
+        self.replicas = self._columns(block.replica_used)
         self.structure = np.concatenate([self.choices, self.sites, self.halls])
         """The integer columns that are hard to choose. Racks are many and small, and round well."""
         self.integers = np.concatenate([self.structure, self.racks, self.replicas, self.tranches])
@@ -34,64 +34,89 @@ class Layout:
             (block.is_open, 0),
             (block.waterside_built, 0),
             (block.halls_so_far, 0),
+            (block.retrofits_so_far, 0),
+            (block.leases_signed, 0),
             (block.racks_bought, 0),
+            (block.racks_held, 0),
+            (block.racks_running, 0),
             (block.service, 1),
             (block.standby, 1),
             (block.replica_used, 1),
             (block.cluster_chosen, 1),
         )
         for variables, position in by_site:
-            self.site_of[program.columns(variables.values())] = [site_index[key[position]] for key in variables]
+            self.site_of[self._columns(variables)] = [site_index.get(key[position], -1) for key in variables]
 
     def decisions(self, x: Floats) -> Decisions:
-        model, block, periods = self._model, self._model.block, self._model.problem.periods
+        model, block, problem, date = (
+            self._model,
+            self._model.block,
+            self._model.problem,
+            self._model.problem.timeline.date,
+        )
+        tables: dict[str, list[dict[str, Any]]] = {name: [] for name in Decisions.model_fields}
+        for (site, design, p), count in self._increases(x, block.halls_so_far):
+            tables["halls"].append({"site": site, "design": design, "ordered": date(p), "count": count})
+        for (site, name, number, p), count in self._increases(x, block.retrofits_so_far):
+            lot = model.hall_lots[number]
+            halls = {"existing": lot.existing, "ordered": None if lot.each.ordered is None else date(lot.each.ordered)}
+            tables["retrofits"].append({"retrofit": name, "site": site, "year": date(p), "count": count, **halls})
+        for (site, design, system, p, end), count in self._whole(x, block.racks_bought).items():
+            early = end < p + problem.timeline.steps(problem.systems[system].life_years)
+            dates = {"year": date(p), "retired": date(end) if early else None}
+            tables["racks"].append({"site": site, "design": design, "system": system, "count": count, **dates})
+        for (_, name, end), count in self._whole(x, block.racks_held).items():
+            if end < problem.held.racks[name].each.end:
+                tables["retirements"].append({"existing": name, "year": date(end), "count": count})
+        for table, size in (("contracts", "mw"), ("leases", "mw"), ("rentals", "gpus")):
+            for (name, p), value in self._chosen(x, block.component(f"{table}_size")).items():
+                tables[table].append({table.removesuffix("s"): name, "year": date(p), size: _tidy(value)})
+        # The solver may open a site that costs nothing, and never use it.
+        used = {row["site"] for row in tables["halls"]} | problem.held.sites
+        for site in problem.case.sites:
+            if problem.least_pinned("sites", site=site.name) or any(
+                in_year(site.load_mw, p.date) for p in problem.periods
+            ):
+                used.add(site.name)
+        openings = [{"site": s, "opened": date(p)} for (s, p), _ in self._increases(x, block.is_open) if s in used]
+        by_date = {
+            name: sorted(rows, key=lambda row: row.get("year") or row["ordered"]) for name, rows in tables.items()
+        }
+        service = sorted(self._service(x), key=lambda row: row.year)
+        return Decisions.model_validate({**by_date, "sites": openings, "service": service})
 
-        def chosen(variables: Any) -> Iterator[tuple[Any, float]]:
-            values = x[self._program.columns(variables.values())]
-            return ((key, float(value)) for key, value in zip(variables, values, strict=True) if value > _NOISE)
-
-        opened: dict[str, int] = {}
-        for (site, p), is_open in chosen(block.is_open):
-            if round(is_open):
-                opened.setdefault(site, periods[p].year)
-        so_far = {key: round(count) for key, count in chosen(block.halls_so_far)}
-        halls = [
-            HallOrder(site=site, design=design, ordered=periods[p].year, count=ordered)
-            for (site, design, p), count in so_far.items()
-            if (ordered := count - so_far.get((site, design, p - 1), 0))
-        ]
-        racks = [
-            RackPurchase(site=site, design=design, system=system, year=periods[p].year, count=round(count))
-            for (site, design, system, p), count in chosen(block.racks_bought)
-            if round(count)
-        ]
-        tranches = [
-            Tranche(contract=name, year=periods[p].year, mw=_tidy(mw)) for (name, p), mw in chosen(block.tranche_mw)
-        ]
-        served, standing_by, service = dict(chosen(block.service)), dict(chosen(block.standby)), []
+    def _service(self, x: Floats) -> Iterator[Assignment]:
+        model, problem = self._model, self._model.problem
+        served, standing_by = self._chosen(x, model.block.service), self._chosen(x, model.block.standby)
         for key in served | standing_by:
             name, site, system, p = key
-            year, scale = periods[p].year, model.service_units[name, p]
-            units, rate = _tidy(served.get(key, 0.0) * scale), model.problem.work[name, year].rates[system]
+            work, scale = problem.work[name, p], model.service_units[name, p]
+            units, rate = _tidy(served.get(key, 0.0) * scale), work.rates[system]
             # Of GPUs that stand by, only those that something needs are listed.
-            least_gpus = model.problem.work[name, year].replica_gpus(system)
+            least_gpus = work.replica_gpus(system)
             gpus = max(units / rate, least_gpus if least_gpus > 1 else 0) if units else 0.0
-            if model.problem.workloads[name].survive_site_loss:
+            if problem.workloads[name].survive_site_loss:
                 gpus = (units + standing_by.get(key, 0.0) * scale) / rate
-            if not gpus:
-                continue
-            service.append(Assignment(workload=name, site=site, system=system, year=year, units=units, gpus=gpus))
-        # The solver may open a site that costs nothing, and never use it.
-        used = {row.site for row in halls} | {
-            name for name, site in model.problem.sites.items() if any(in_year(site.load_mw, p.year) for p in periods)
-        }
-        return Decisions(
-            sites=tuple(Opening(site=site, opened=year) for site, year in opened.items() if site in used),
-            halls=tuple(sorted(halls, key=lambda row: row.ordered)),
-            racks=tuple(sorted(racks, key=lambda row: row.year)),
-            contracts=tuple(sorted(tranches, key=lambda row: row.year)),
-            service=tuple(sorted(service, key=lambda row: row.year)),
-        )
+            if gpus:
+                year = problem.timeline.date(p)
+                yield Assignment(workload=name, site=site, system=system, year=year, units=units, gpus=gpus)
+
+    def _columns(self, *families: Any) -> Indices:
+        return self._program.columns(variable for family in families for variable in family.values())
+
+    def _chosen(self, x: Floats, variables: Any) -> dict[Any, float]:
+        values = x[self._columns(variables)]
+        return {key: float(value) for key, value in zip(variables, values, strict=True) if value > _NOISE}
+
+    def _whole(self, x: Floats, variables: Any) -> dict[Any, int]:
+        return {key: round(value) for key, value in self._chosen(x, variables).items() if round(value)}
+
+    def _increases(self, x: Floats, variables: Any) -> list[tuple[Any, int]]:
+        """Of cumulative counts, whose keys end with the period."""
+        so_far = self._whole(x, variables)
+        return [
+            (key, more) for key, count in so_far.items() if (more := count - so_far.get((*key[:-1], key[-1] - 1), 0))
+        ]
 
 
 def _tidy(value: float) -> float:

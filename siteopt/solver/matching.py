@@ -21,7 +21,7 @@ _DESPERATE = 30
 
 @dataclass(eq=False)
 class Slot:
-    """One market in one year. Its columns are MW of shapes and batteries, then unmatched energy, then earnings."""
+    """One market in one period. Its columns are MW of shapes and batteries, then unmatched energy, then earnings."""
 
     hours: MarketHours
     shapes: Floats
@@ -123,7 +123,7 @@ def _broken(slot: Slot, point: Floats, cuts: list[Floats]) -> list[CutRow]:
 def _target_year(model: Context, program: Program, year: MatchedYear) -> TargetYear:
     slots = [
         Slot(
-            model.problem.hours(matched.market, year.period.year),
+            model.problem.markets.hours(matched.market, matched.period),
             matched.shapes,
             matched.shapes[: matched.load_count].sum(axis=1),
             program.columns([*matched.mw, matched.unmatched, matched.earnings]),

@@ -55,7 +55,8 @@ def solve_problem(problem: Problem, gap: float, clock: Clock, on_progress: Calla
 
 def _plan(problem: Problem, figures: dict[str, Any], status: Status, run: Run) -> Plan:
     warnings, notes = tuple(map(str, problem.case.warnings)), tuple(map(str, origin_of(problem.case).notes))
-    return Plan(**figures | {"case": problem.case.name}, status=status, run=run, warnings=warnings, notes=notes)
+    remarks = {"case": problem.case.name, "warnings": warnings + figures.get("warnings", ())}
+    return Plan(**figures | remarks, status=status, run=run, notes=notes)
 
 
 def _run(problem: Problem, gap: float, clock: Clock, proven: bool | None) -> Run:
@@ -82,7 +83,9 @@ def _figures(search: Search, last: Search) -> dict[str, Any]:
     objective = _objective(search)
     if last is not search:
         objective = objective.model_copy(update={"npv_cost_bound": _objective(last).bound})
-    audited = {name: getattr(search.best.audit, name) for name in Figures.model_fields} if search.best else {}
+    audited = (
+        {name: getattr(search.best.audit, name) for name in (*Figures.model_fields, "warnings")} if search.best else {}
+    )
     return audited | {"objective": objective}
 
 

@@ -45,9 +45,7 @@ class Workspace:
         model = build_model(problem, clock.check)
         block, kind, self.money_unit = model.block, problem.case.objective, model.money_unit
         # Compute is counted in hundredths of the largest workload, to give it about the size that money has.
-        weighted = [
-            problem.work[w, problem.periods[p].year].weight * units for (w, p), units in model.service_units.items()
-        ]
+        weighted = [problem.work[when].weight * units for when, units in model.service_units.items()]
         compute_unit = max(weighted, default=0.0) / 100 or 1.0
         block.least_compute = pyo.Constraint(expr=block.compute / compute_unit + block.zero >= 0)
         self.program = program = Program(block, clock)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from siteopt.case.fields import raw_number, shapes
 from siteopt.case.files.document import Record
+from siteopt.case.quarters import read_date, written
 from siteopt.case.schema import SECTIONS, TABLES
 from siteopt.case.tables import ROW_KEYS
 from siteopt.case.values import UNLIMITED, Series, Shape, clean_name
@@ -14,7 +15,7 @@ from siteopt.case.workbook_case import TOP_SETTINGS
 from siteopt.findings import Place
 
 Repath = Callable[[str, Place], str]
-_PATH_FIELDS = ("config", "extends", "file", "weather")
+_PATH_FIELDS = ("config", "extends", "file", "plan", "weather")
 _FLAG = TypeAdapter(bool)
 
 
@@ -54,13 +55,19 @@ def _value(record: Record, key: str, shape: Shape, repath: Repath) -> Any:
         if shape is Shape.HOURLY:
             return {part: item for part, item in _fields(value, shapes(Series), repath).items() if item is not None}
         if shape is Shape.YEARLY:
-            return {_number(year): _number(item) for year, item in value.items()}
+            return {_date(year): _number(item) for year, item in value.items()}
         return {clean_name(name): clean_name(item) if key == "where" else _number(item) for name, item in value.items()}
     if shape is Shape.LIST:
         return [clean_name(item) for item in (value if isinstance(value, list) else [value])]
+    if shape is Shape.DATE:
+        return _date(value)
     if shape is Shape.FLAG:
         return _FLAG.validate_python(value)
     return clean_name(value) if shape is Shape.TEXT else _number(value)
+
+
+def _date(value: Any) -> int | str:
+    return written(read_date(value) or 0)
 
 
 def _number(value: Any) -> float | str:

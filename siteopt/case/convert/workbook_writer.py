@@ -115,7 +115,7 @@ class _Writer:
         for row, (name, cells, model, field, shape) in enumerate(_setting_rows(data), start=_HEADER_ROW + 1):
             sheet.write_string(row, 0, name)
             for value in cells:
-                self.cell(sheet, row, 1, value)
+                self.cell(sheet, row, 1, value, joined_list=True)
             if model is not None:
                 sheet.write_string(row, 2, unit_of(field), self.quiet)
                 sheet.write_string(

@@ -21,4 +21,5 @@ FILES = 1000
 """In one archive, or matched by one pattern."""
 PLAN_BYTES = 200_000_000
 HORIZON_YEARS = 50
+HORIZON_QUARTERS = 60
 LARGEST_NUMBER = 1e14

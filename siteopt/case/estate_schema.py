@@ -1,0 +1,200 @@
+"""The part of the case format about what is held or decided already, and about the ways round building."""
+
+from typing import Literal
+
+from siteopt.case.values import (
+    Choice,
+    Cooling,
+    Count,
+    Date,
+    Delay,
+    Flag,
+    Frozen,
+    Life,
+    ListOf,
+    Positive,
+    Pue,
+    Rate,
+    Redundancy,
+    Row,
+    Size,
+    Text,
+    Yearly,
+)
+
+PinnedTable = Literal["sites", "halls", "racks", "retirements", "retrofits", "leases", "rentals", "contracts"]
+
+
+class Lease(Row):
+    """A colocation offer, signed in tranches. Its power is passed through at the prices of its site."""
+
+    site: Text
+    """Gives its market, power prices, taxes, groups and the work that it may serve, but not its grid connection."""
+    price_per_kw_month: Yearly[Size]
+    """Rent on the IT kW signed for, used or not, by the date of signing. It is not on offer before its first price."""
+    term_years: Life
+    """How long a tranche runs."""
+    max_mw: Size
+    """The most IT power that may be under lease at once."""
+    cooling: Choice[Cooling]
+    """How its racks are cooled."""
+    rack_kw: Positive
+    """The most that one rack may draw."""
+    pue: Pue
+    """Energy billed over IT energy."""
+    peak_pue: Pue | None = None
+    """Counts against MW caps and for the demand charge. If left out, `pue`."""
+    min_mw: Size = 0.0
+    """The smallest tranche."""
+    escalator: Rate = 0.0
+    """Growth of a tranche's rent on each anniversary."""
+    fit_out_per_mw: Size = 0.0
+    """Capex when a tranche starts."""
+    available_from: Date | None = None
+    """The first date on which a tranche can start."""
+    available_until: Date | None = None
+    """The last."""
+    redundancy: Redundancy = "N+1"
+    """Of its power and cooling."""
+    max_rack_kg: Positive | None = None
+    """The weight of systems that the floor bears in one rack."""
+
+
+class Retrofit(Row):
+    """A way to turn halls of one design into another. They keep their footprint and the life that they have left."""
+
+    design: Text
+    """The design that the halls have."""
+    into: Text
+    """The design that they get, with its `hall_mw`, rack positions and PUE."""
+    cost_per_mw: Size = 0.0
+    """Per MW of IT power after the work, times the site's `hall_cost_index`."""
+    downtime_years: Delay = 0
+    """How long a hall stands empty."""
+    sites: ListOf[Text] | None = None
+    """Where it is possible. If left out, anywhere."""
+    available_from: Date | None = None
+    """The first date on which work can start."""
+
+
+class Rental(Row):
+    """GPUs from a cloud, as a stopgap: they serve a workload's `demand`, and nothing beyond it."""
+
+    system: Text
+    """Gives what one GPU serves."""
+    price_per_gpu_hour: Yearly[Size]
+    """Paid on all hours, by the date of signing. It is not on offer before its first price."""
+    max_gpus: Yearly[Size] | None = None
+    """The most that may be rented at once. If left out, any number."""
+    term_years: Life | None = None
+    """How long a tranche runs. If left out, one step of the horizon."""
+    workloads: ListOf[Text] | None = None
+    """Those that it may serve. If left out, all that name no `sites` and no `max_latency_ms`."""
+    available_until: Date | None = None
+    """The last date on which a tranche can start."""
+    redundancy: Redundancy = "N+1"
+    """Of the cloud's power and cooling."""
+
+
+class Existing(Row):
+    """Something held already: a site, halls, racks, or a tranche of a contract, a lease or a rental."""
+
+    site: Text | None = None
+    """A site that is open, or where the halls or racks stand."""
+    design: Text | None = None
+    """Of the halls, or of those in which the racks stand."""
+    system: Text | None = None
+    """Of the racks."""
+    lease: Text | None = None
+    """The lease that is signed or, with `system`, in which the racks stand."""
+    contract: Text | None = None
+    """The contract that is signed."""
+    rental: Text | None = None
+    """The rental that is signed."""
+    count: Count | None = None
+    """Halls or racks."""
+    mw: Positive | None = None
+    """Of a contract or a lease."""
+    gpus: Positive | None = None
+    """Of a rental."""
+    since: Date | None = None
+    """When its service began, or will begin. If left out, a full life before `last_year`, or at latest the start."""
+    last_year: Date | None = None
+    """The last year or quarter of its service. If left out, a full life or term from `since`."""
+    cost: Size | None = None
+    """What these halls or racks cost in all, for resale, maintenance and tax. If left out, the case's price."""
+    still_to_pay: Size = 0.0
+    """Capex that is still due on them, in equal parts until they are in service."""
+
+
+EXISTING_KINDS = {
+    "racks": ({"site", "design", "system", "count"}, {"lease", "system", "count"}),
+    "halls": ({"site", "design", "count"},),
+    "leases": ({"lease", "mw"},),
+    "contracts": ({"contract", "mw"},),
+    "rentals": ({"rental", "gpus"},),
+    "sites": ({"site"},),
+}
+"""The fields that make a row of `existing` one of each kind."""
+_TELLING_FIELDS = ("site", "design", "system", "lease", "contract", "rental", "count", "mw", "gpus")
+
+
+def kind_of(row: Existing) -> str | None:
+    given = {field for field in _TELLING_FIELDS if getattr(row, field) is not None}
+    return next((kind for kind, forms in EXISTING_KINDS.items() if given in forms), None)
+
+
+class Pin(Row):
+    """Forces or forbids new decisions. It adds up all that match: sites, halls, racks, MW, or rented GPUs."""
+
+    of: Choice[PinnedTable]
+    """The table of the plan that it acts on."""
+    site: Text | None = None
+    """Only decisions at this site. Like the next six, any if left out."""
+    design: Text | None = None
+    """Only halls, racks or retirements in this design."""
+    system: Text | None = None
+    """Only racks or retirements of this system."""
+    lease: Text | None = None
+    """Only tranches of this lease, or racks or retirements in it."""
+    retrofit: Text | None = None
+    """Only this retrofit."""
+    rental: Text | None = None
+    """Only tranches of this rental."""
+    contract: Text | None = None
+    """Only tranches of this contract."""
+    year: Date | None = None
+    """Only decisions taken in this year or quarter."""
+    first: Date | None = None
+    """Only decisions taken from this date on."""
+    last: Date | None = None
+    """Only decisions taken up to this date, inclusive."""
+    exactly: Size | None = None
+    """The sum; 0 forbids them."""
+    at_least: Size | None = None
+    """The least sum."""
+    at_most: Size | None = None
+    """The greatest sum."""
+
+
+PIN_FILTERS: dict[str, tuple[str, ...]] = {
+    "sites": ("site",),
+    "halls": ("site", "design"),
+    "racks": ("site", "design", "system", "lease"),
+    "retirements": ("site", "design", "system", "lease"),
+    "retrofits": ("site", "retrofit"),
+    "leases": ("lease",),
+    "rentals": ("rental",),
+    "contracts": ("contract",),
+}
+
+
+class Keep(Frozen):
+    """Plans again around an earlier plan. Its decisions become `pins`, and those before the horizon `existing`."""
+
+    plan: Text | None = None
+    """The earlier plan's folder, or its `plan.json`."""
+    through: Date | None = None
+    """The last date whose decisions are kept."""
+    allow_more: Flag = False
+    """Whether more may be decided up to that date, beside what is kept."""

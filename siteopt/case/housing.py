@@ -1,0 +1,53 @@
+"""Where racks can stand: in halls of a design, or in leased space."""
+
+from siteopt.case.case import Case
+from siteopt.case.compute_schema import System
+from siteopt.case.estate_schema import Lease
+from siteopt.case.schema import Design, Site
+from siteopt.engineering.racks import floor, rack_positions, systems_per_rack
+
+_SHARED_WITH_LEASES = {
+    "market",
+    "lat",
+    "lon",
+    "delivery_per_mwh",
+    "demand_charge_per_kw_month",
+    "sales_tax_rate",
+    "sales_tax_exempt_share",
+    "equipment_tax_rate",
+    "tax_abatement",
+    "incentive_share",
+}
+
+
+def rack_size(design: Design, system: System) -> int:
+    """Systems in one rack; 0 where the system does not fit the design."""
+    if design.cooling not in system.cooling:
+        return 0
+    size = systems_per_rack(design.rack_kw, system.peak_kw, system.max_per_rack)
+    return min(size, floor(design.max_rack_kg / system.weight_kg)) if design.max_rack_kg and system.weight_kg else size
+
+
+def positions_of(design: Design) -> int:
+    return design.rack_positions or rack_positions(design.hall_mw, design.rack_kw)
+
+
+def all_designs(case: Case) -> list[Design]:
+    return [*case.designs, *map(leased_design, case.leases)]
+
+
+def housed_systems(case: Case) -> list[str]:
+    """The names of the systems that fit some design or lease."""
+    designs = all_designs(case)
+    return [system.name for system in case.systems if any(rack_size(design, system) for design in designs)]
+
+
+def leased_design(lease: Lease) -> Design:
+    """A lease is a design, and a site, of its own name. Its "halls" are single megawatts."""
+    fields = {name: getattr(lease, name) for name in Lease.model_fields.keys() & Design.model_fields.keys()}
+    return Design.model_construct(**fields, hall_mw=1.0, life_years=lease.term_years, buildable=False)
+
+
+def leased_site(lease: Lease, site: Site) -> Site:
+    shared = {name: getattr(site, name) for name in _SHARED_WITH_LEASES}
+    return Site.model_construct(name=lease.name, grid_mw=lease.max_mw * (lease.peak_pue or lease.pue), **shared)

@@ -1,0 +1,30 @@
+"""What all halls share, however they came about: upkeep, land and floor area, and the installers of liquid cooling."""
+
+import math
+from collections import defaultdict
+
+from siteopt.case.housing import positions_of
+from siteopt.case.values import in_year
+from siteopt.model.context import Context, total
+
+
+def add_buildings(model: Context) -> None:
+    problem, timeline = model.problem, model.problem.timeline
+    for (_, name, p), halls in model.halls.items():
+        design = problem.designs[name]
+        upkeep = design.upkeep_per_mw_year * design.hall_mw * timeline.step_years * problem.accounts.opex_index(p)
+        model.pay(p, "hall_upkeep", upkeep, total(halls))
+    installers = {
+        p: total(mw) <= cap_mw
+        for p, mw in model.liquid_mw.items()
+        if (cap_mw := in_year(problem.case.limits.liquid_mw_per_period, timeline.date(p), math.inf)) < math.inf
+    }
+    model.rules("liquid_mw_per_period", installers)
+    for rule in ("land_acres", "floor_m2"):
+        taken = defaultdict(list)
+        for lot in (lot for lot in model.hall_lots if getattr(lot.each.site, rule) is not None):
+            design = problem.designs[lot.design]
+            acres, m2 = design.hall_mw * design.acres_per_mw, positions_of(design) * design.floor_m2_per_rack
+            for period in timeline.span(lot.each.ordered or 0, lot.each.end):
+                taken[lot.each.site.name, period.index].append((acres if rule == "land_acres" else m2) * lot.count)
+        model.rules(rule, {key: total(room) <= getattr(problem.sites[key[0]], rule) for key, room in taken.items()})

@@ -1,0 +1,79 @@
+"""Racks and halls as things that are bought: what they cost, and when they can be had."""
+
+from dataclasses import dataclass
+
+from siteopt.case.compute_schema import System
+from siteopt.case.estate_schema import Lease, Retrofit
+from siteopt.case.housing import positions_of
+from siteopt.case.schema import Design, Site
+from siteopt.case.values import first_date, price_in
+from siteopt.problem.accounts import Accounts
+from siteopt.problem.assets import Asset
+from siteopt.problem.periods import Timeline
+
+
+@dataclass(frozen=True, eq=False)
+class Rack:
+    """A rack of one system in one design."""
+
+    design: Design
+    system: System
+    systems: int
+
+    @property
+    def gpus(self) -> int:
+        return self.systems * self.system.gpus
+
+    @property
+    def gpus_with_spares(self) -> float:
+        return self.gpus * (1 + self.system.spare_share)
+
+    @property
+    def it_mw(self) -> float:
+        return self.systems * self.system.peak_kw / 1000
+
+    def price(self, date: float) -> float:
+        """With its spares."""
+        return self.systems * price_in(self.system.price, date) * (1 + self.system.spare_share)
+
+
+def hall_cost(site: Site, design: Design) -> float:
+    """At the first year's prices."""
+    listed = design.cost_per_mw * design.hall_mw + design.cost_per_rack * positions_of(design)
+    return site.hall_cost_index * design.redundancy_cost_factor * listed
+
+
+def sale_window(timeline: Timeline, system: System) -> range:
+    return timeline.window(max(system.available_from or 0, first_date(system.price)), system.available_until)
+
+
+def early_exits(timeline: Timeline, racks: Asset) -> range:
+    """The periods at whose start racks may be retired early."""
+    assert isinstance(racks.kind, System)
+    if racks.kind.retire_after_years is None:
+        return range(0)
+    earliest = racks.start + max(1, timeline.steps(racks.kind.retire_after_years))
+    return range(max(0, earliest), min(racks.worn_out, timeline.end))
+
+
+def new_rack(accounts: Accounts, site: Site, rack: Rack, period: int) -> Asset:
+    worn_out = period + accounts.timeline.steps(rack.system.life_years)
+    return Asset("systems", rack.system, site, rack.price(accounts.timeline.date(period)), period, period, worn_out)
+
+
+def new_hall(accounts: Accounts, site: Site, design: Design, ordered: int, lead: int) -> Asset:
+    price, ready = hall_cost(site, design) * accounts.construction_index(ordered), ordered + lead
+    return Asset("halls", design, site, price, ordered, ready, ready + accounts.timeline.steps(design.life_years))
+
+
+def retrofit_of(accounts: Accounts, hall: Asset, retrofit: Retrofit, into: Design, period: int) -> Asset:
+    """The work on one hall. It lasts as long as the hall does."""
+    price = retrofit.cost_per_mw * into.hall_mw * hall.site.hall_cost_index * accounts.construction_index(period)
+    ready = period + accounts.timeline.steps(retrofit.downtime_years)
+    return Asset("retrofits", into, hall.site, price, period, ready, max(hall.worn_out, ready + 1))
+
+
+def fit_out(accounts: Accounts, lease: Lease, site: Site, design: Design, period: int) -> Asset:
+    """Of one leased MW."""
+    price = lease.fit_out_per_mw * accounts.construction_index(period)
+    return Asset("fit_out", design, site, price, period, period, period + accounts.timeline.steps(lease.term_years))

@@ -7,13 +7,17 @@ import numpy as np
 import pytest
 
 from support.cases import DESIGN, SITE, SYSTEM, TWO_YEARS, solved
-from support.plain_model import PlainModel, unused_share
+from support.plain_model import PlainModel
+from support.plain_money import unused_share
 from support.random_cases import random_case
+from support.random_estates import random_estate
+
+CASES = [(random_case, seed) for seed in (*range(25), 2143)] + [(random_estate, seed) for seed in range(40)]
 
 
-@pytest.mark.parametrize("seed", [*range(60), 2143])
-def test_the_optimum_is_that_of_the_plain_model_with_every_hour(tmp_path, seed):
-    case = random_case(seed)
+@pytest.mark.parametrize(("draw", "seed"), CASES)
+def test_the_optimum_is_that_of_the_plain_model_with_every_hour(tmp_path, draw, seed):
+    case = draw(seed)
     expected, plan = PlainModel(case).optimum(), solved(tmp_path, gap=1e-6, **case)
     if expected is None:
         assert plan.status == "infeasible"
@@ -48,7 +52,7 @@ def _brute_force(case):
     v = 1 / (1 + case["finance"]["discount_rate"])
 
     def charge(cost, year, life):
-        return cost * (v ** (year - 2027) - v**2 * unused_share(case, year, life))
+        return cost * (v ** (year - 2027) - v**2 * unused_share(1 / v - 1, max(0, year + life - 2029), life))
 
     def site_options(site):
         slots = list(itertools.product(case["systems"], years))

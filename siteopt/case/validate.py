@@ -41,15 +41,20 @@ def check_format(document: Record) -> None:
 
 def validate(document: Record, findings: Findings) -> Case | None:
     _check_names(document, findings)
+    errors_before = len(findings.errors)
     _check_references(document, findings)
+    resolved = len(findings.errors) == errors_before and not any(
+        isinstance(document.get(t), Unreadable) for t in TABLES
+    )
     _check_contract_kinds(document, findings)
     try:
-        return Case.model_validate(_plain(document))
+        case = Case.model_validate(_plain(document))
     except ValidationError as error:
         details = error.errors(include_url=False)
         for detail in details:
             _report(detail, details, document, findings)
         return None
+    return case if resolved else None
 
 
 def _plain(document: Record) -> dict[str, Any]:

@@ -52,7 +52,10 @@ def init(
     model: Annotated[str, typer.Option("--from", metavar="MODEL", help="The example to start from.")] = "quickstart",
     xlsx: Annotated[bool, typer.Option("--xlsx", help="Write it as one workbook.")] = False,
 ) -> None:
-    """Start a commented case from an example: quickstart, gpu-cloud, one-billion, four-cities or clean-buyer."""
+    """Start a commented case from an example.
+
+    The examples: quickstart, gpu-cloud, one-billion, four-cities, retrofit-or-lease, clean-buyer.
+    """
     with exit_status():
         from siteopt.cli.init import start_case
 

@@ -102,7 +102,7 @@ def _builds(plan: Figures, case: Case) -> list[list[str]]:
             retired[rack.retired, rack.site, rack.system] += int(rack.count)
     for old in plan.retirements:
         retired[old.year, old.site, old.system] += int(old.count)
-    for verb, counts in (("retire ", retired), ("", bought)):
+    for verb, counts in (("retire ", retired), ("buy " if retired else "", bought)):
         for (date, site, what), count in counts.items():
             racks[date, site].append(f"{verb}{count:,} x {what}")
     held = {row.site for row in case.existing}

@@ -45,7 +45,7 @@ def audit_decisions(problem: Problem, decisions: Decisions) -> Audit:
     group_years = audit_site_caps(books, opened, power)
     pools, assignments = gpu_pools(problem, fleet, rentals.running), list(decisions.service)
     if not assignments and pools and case.workloads:
-        assignments = best_service(problem, pools, ledger.npv_cost)
+        assignments = best_service(problem, pools, ledger)
         books.notes.append("The plan has no `service`, so the audit found the best one for its racks.")
     service, shortfalls = audit_work(books, assignments, pools)
     books.check_pins()

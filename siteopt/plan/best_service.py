@@ -6,13 +6,15 @@ from typing import Any
 
 import highspy
 
+from siteopt.case.values import in_year
 from siteopt.plan.decisions import Assignment
+from siteopt.plan.ledger import Ledger
 from siteopt.plan.work import GpuPools
 from siteopt.problem.problem import REDUNDANCY_RANK, Problem
 
 
-def best_service(problem: Problem, pools: GpuPools, npv_cost_so_far: float) -> list[Assignment]:
-    """Meets as much demand as can be met, then keeps to `limits.npv_cost`, then follows the case's objective."""
+def best_service(problem: Problem, pools: GpuPools, ledger: Ledger) -> list[Assignment]:
+    """Meets as much demand as can be met, then keeps to the limits on money, then follows the case's objective."""
     program = _Program(problem, pools)
     for name, p in problem.work:
         program.add_work(name, p)
@@ -21,16 +23,20 @@ def best_service(problem: Problem, pools: GpuPools, npv_cost_so_far: float) -> l
     highs, cost = program.highs, program.cost
     for (key, rank), taken in program.by_pool.items():
         highs.addConstr(highs.qsum(taken) <= pools[key][rank] / pools[key][0])
-    goals = [program.shortfall]
-    if (cap := problem.case.limits.npv_cost) is not None:
-        unit, excess = max([1.0, *map(abs, cost.vals)]), highs.addVariable(0, math.inf)
-        highs.addConstr(_trimmed(cost * (1 / unit)) - excess <= (cap - npv_cost_so_far) / unit)
-        goals.append(highs.expr(excess))
+    limits, goals = problem.case.limits, [program.shortfall, highs.expr()]
+    room = [] if limits.npv_cost is None else [(cost, limits.npv_cost - ledger.npv_cost)]
+    for year, periods in problem.timeline.years.items():
+        room.append((program.opex[year], in_year(limits.opex_per_year, year, math.inf) - ledger.total("opex", periods)))
+    for spent, left in room:
+        if left < math.inf:
+            unit, excess = max([1.0, *map(abs, spent.vals)]), highs.addVariable(0, math.inf)
+            highs.addConstr(_trimmed(spent * (1 / unit)) - excess <= left / unit)
+            goals[1] += excess
     by_objective = {"min_cost": [cost], "max_profit": [cost - program.revenue], "max_compute": [-program.compute, cost]}
     values = _minimize_in_turn(highs, [*goals, *by_objective[problem.case.objective], program.standing_by])
     assignments = []
     for (workload, site, system, p), (served, standby, units) in program.options.items():
-        share, spare = (value if (value := values[variable.index]) > 1e-9 else 0.0 for variable in (served, standby))
+        share, spare = (value if (value := values[variable.index]) > 1e-8 else 0.0 for variable in (served, standby))
         gpus = (share + spare) * units / problem.work[workload, p].rates[system]
         year = problem.timeline.date(p)
         assignments.append(
@@ -47,9 +53,16 @@ class _Program:
         self.highs.silent()
         self.highs.setOptionValue("mip_rel_gap", 1e-9)
         self.highs.setOptionValue("mip_abs_gap", 0.0)
+        self.highs.setOptionValue("mip_feasibility_tolerance", 1e-9)
+        self.opex: defaultdict[int, Any] = defaultdict(self.highs.expr)
         self.options: dict[tuple[str, str, str, int], tuple[Any, Any, float]] = {}
         self.by_pool: defaultdict[tuple[tuple[str, str, int], int], list[Any]] = defaultdict(list)
         self.shortfall, self.cost, self.revenue, self.compute, self.standing_by = (self.highs.expr() for _ in range(5))
+
+    def _pay(self, p: int, yearly: Any) -> None:
+        period = self.problem.periods[p]
+        self.opex[period.year] += period.length_years * yearly
+        self.cost += self.problem.accounts.operating_weight(p) * period.length_years * yearly
 
     def add_work(self, name: str, p: int) -> None:
         problem, highs = self.problem, self.highs
@@ -74,7 +87,7 @@ class _Program:
                 self.by_pool[(site, system, p), rank].append(_trimmed(units / capacity * (share + standby)))
             served[site] += units / scale * share
             spare[site] += units / scale * standby
-            self.cost += weight * work.places[site] * problem.accounts.opex_index(p) * units * share
+            self._pay(p, work.places[site] * problem.accounts.opex_index(p) * units * share)
             self.revenue += weight * work.revenue_per_unit[system] * units * share
             self.compute += work.weight * years * units * share
             self.standing_by += idles * units / scale * standby
@@ -90,7 +103,7 @@ class _Program:
         if penalty is None:
             self.shortfall += missing
         else:
-            self.cost += weight * penalty * scale * missing
+            self._pay(p, penalty * scale * missing)
         highs.addConstr(work.least / scale <= _trimmed(highs.qsum(served.values()) + missing) <= work.most / scale)
         highs.addConstr(_trimmed(highs.qsum(served[s] for s in served if s in problem.rentals)) <= work.least / scale)
         highs.addConstr(clusters <= 1)

@@ -11,7 +11,7 @@ from siteopt.problem.assets import Asset, life_share, resale_share
 
 
 def debt_service(books: Books) -> list[float]:
-    """By period. Each period's capex is a loan of its own, whose level payments begin with the next."""
+    """By period. Each period's capex is a loan of its own, repaid in level payments at the end of each."""
     finance, timeline = books.problem.case.finance, books.problem.timeline
     service = [0.0] * timeline.end
     if finance.debt_share and finance.debt_years:
@@ -19,7 +19,7 @@ def debt_service(books: Books) -> list[float]:
         share = finance.debt_share * level_payment(finance.debt_rate * timeline.step_years, count)
         for period in timeline.periods:
             payment = share * books.ledger.total("capex", [period])
-            for later in timeline.span(period.index + 1, period.index + 1 + count):
+            for later in timeline.span(period.index, period.index + count):
                 service[later.index] += payment
     return service
 

@@ -22,6 +22,7 @@ BASE = {
 }
 BUYER = {"designs": [], "systems": [], "workloads": [], "sites": [SITE | {"load_mw": 10}]}
 TWO_YEARS = {"first": 2027, "last": 2028}
+QUARTERS = {"first": 2027, "last": 2027, "step": "quarter"}
 THREE_YEARS = {"first": 2027, "last": 2029}
 
 
@@ -35,7 +36,7 @@ def write_case(folder, **changes):
     data, columns = copy.deepcopy(BASE | changes), {}
     for rows in data.values():
         for row in rows if isinstance(rows, list) else ():
-            for field, value in row.items():
+            for field, value in row.items() if isinstance(row, dict) else ():
                 if isinstance(value, np.ndarray):
                     row[field] = {"file": "hours.csv", "column": f"c{len(columns)}"}
                     columns[row[field]["column"]] = value
@@ -55,6 +56,11 @@ def solved(folder, gap=0.0, **changes):
         assert plan.status == "solved"
         assert siteopt.audit(case, plan).valid
     return plan
+
+
+def dated(rows, *fields):
+    """As `cells`, with dates as they are written."""
+    return sorted(tuple(row.model_dump()[field] for field in fields) for row in rows)
 
 
 def cells(rows, *fields):

@@ -12,6 +12,8 @@ from siteopt.case.modelled import modelled_names, modelled_series
 from siteopt.cli.catalog import show_catalog
 from siteopt.findings import InputError
 
+ANYWHERE = {"certificates-us", "small-reactor"}
+
 
 def figures(entry):
     return {**entry.fields, **entry.facts}
@@ -57,7 +59,7 @@ def test_references_between_entries_resolve():
     assert list(entries("sites")) == list(entries("markets"))
     assert len(entries("sites")) == 18
     for table in ("markets", "sites", "contracts"):
-        for name in entries(table):
+        for name in entries(table).keys() - ANYWHERE:
             row = values(table, name)
             market = row.get("market", name)
             assert market in entries("markets")
@@ -135,7 +137,7 @@ def test_a_gigawatt_of_gb200_costs_about_what_epoch_says():
 
 
 def test_no_offer_is_priced_below_what_it_earns():
-    for name in entries("contracts"):
+    for name in entries("contracts").keys() - ANYWHERE:
         offer = values("contracts", name)
         price = hourly(values("markets", offer["market"])["price_per_mwh"])
         if offer["kind"] == "storage":

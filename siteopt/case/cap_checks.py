@@ -12,7 +12,7 @@ _ROOM_FOR_RACKS = 0.02
 
 
 def check_caps(case: Case, findings: Findings) -> None:
-    fields = ("capex_per_year", "opex_per_year", "facility_mw", "liquid_mw_per_period", "water_m3")
+    fields = ("capex_per_year", "opex_per_year", "facility_mw", "liquid_mw_per_period", "water_m3", "co2_t")
     yearly = [(place_in(case, "limits", field), getattr(case.limits, field)) for field in fields]
     yearly += [(place_in(case, "groups", group.name, "facility_mw"), group.facility_mw) for group in case.groups]
     for place, value in yearly:
@@ -48,7 +48,8 @@ def _check_site_share(case: Case, findings: Findings) -> None:
 
 def _most_sites_with_power(case: Case, year: float) -> int:
     """An upper limit, since it takes the groups one at a time."""
-    powered = [site for site in case.sites if in_year(site.grid_mw, year) > 0]
+    supplied = {upgrade.site for upgrade in case.upgrades} | {s.name for s in case.sites if case.has_choice_of_power(s)}
+    powered = [site for site in case.sites if in_year(site.grid_mw, year) > 0 or site.name in supplied]
     left_by_groups = (
         group.max_sites + sum(not group.holds(site) for site in powered)
         for group in case.groups

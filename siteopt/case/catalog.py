@@ -17,6 +17,8 @@ TABLES = (
     "models",
     "workloads",
     "contracts",
+    "tariffs",
+    "plants",
     "leases",
     "retrofits",
     "rentals",
@@ -28,6 +30,7 @@ TERMS = {
     "local_taxes": ("sales_tax_rate", "sales_tax_exempt_share", "property_tax_rate", "equipment_tax_rate"),
     "income_tax": ("tax_rate", "depreciation", "bonus_depreciation", "equipment_share"),
     "escalation": ("construction_escalation", "opex_escalation", "power_escalation"),
+    "ppa_terms": ("lead_years", "credit_support_per_mw", "basis_per_mwh", "degradation", "collateral_rate"),
 }
 """The facts that each of a case's `catalog_terms` turns into fields."""
 FINANCE_ENTRY = "us"

@@ -184,9 +184,9 @@ class Workload(Row):
     revenue_decline_per_year: Rate = 0.0
     """How fast that falls as the system ages, from the start of the horizon or from when it can first be bought."""
     utilization: Yearly[Share] = 1.0
-    """The share of what is served that is paid for. It multiplies all of the workload's revenue."""
+    """The share of what is served that is paid for. It multiplies all revenue, and is 1 before its first date."""
     shortfall_cost_per_unit_year: Size | None = None
-    """The penalty for `demand` that is not served. If left out, all of it must be."""
+    """The penalty, as opex, for `demand` that is not served. If left out, all of it must be."""
     min_redundancy: Redundancy = "N"
     """The least `redundancy` of the halls, leases and rentals that may serve it."""
     weight: Size = 1.0

@@ -9,6 +9,7 @@ from siteopt.case.demand import revenue_per_unit_year, units_range
 from siteopt.case.estate_checks import check_estate
 from siteopt.case.finance_checks import check_finance
 from siteopt.case.housing import housed_systems, positions_of
+from siteopt.case.power_checks import check_power
 from siteopt.case.schema import PLANT_FIELDS
 from siteopt.case.step_checks import check_horizon, check_steps
 from siteopt.case.values import Series, in_year
@@ -32,6 +33,7 @@ def check_consistency(case: Case, findings: Findings) -> None:
         _check_water,
         check_finance,
         check_estate,
+        check_power,
     ):
         check(case, findings)
 
@@ -46,9 +48,9 @@ def _check_question(case: Case, findings: Findings) -> None:
     )
     if not case.sites:
         findings.error(place_in(case, "sites"), "the case has no site", "Add at least one.")
-    elif case.objective == "min_cost" and not must_build:
+    elif case.objective in ("min_cost", "min_carbon") and not must_build:
         remedy = "Give a workload a `demand` or a site a `load_mw`, or set `objective` to max_compute or max_profit."
-        findings.error(place, "the case asks for nothing: under min_cost it has no load and no demand", remedy)
+        findings.error(place, f"the case asks for nothing: under {case.objective} it has no load and no demand", remedy)
     elif case.objective == "max_compute" and not any(most > least for _, least, most, _ in ranges):
         message = "the case asks for nothing: under max_compute no workload may exceed its demand"
         findings.error(place, message, "Give a workload a larger `max_demand`, or `max_demand: unlimited`.")
@@ -73,12 +75,12 @@ def _check_money_limits(case: Case, findings: Findings) -> None:
 
 def _check_sites(case: Case, findings: Findings) -> None:
     years = case.horizon.dates
-    in_use = {lease.site for lease in case.leases} | {row.site for row in case.existing}
+    in_use = {row.site for table in ("leases", "existing", "upgrades", "plants") for row in getattr(case, table)}
     entries = {use.row: use.entry for use in origin_of(case).catalog_uses if use.table == "sites"}
     for site in case.sites:
         place = place_in(case, "sites", site.name, "grid_mw")
         powered = next((year for year in years if in_year(site.grid_mw, year) > 0), None)
-        if powered is None and site.name not in in_use:
+        if powered is None and site.name not in in_use and not site.interruptible_mw:
             findings.warn(place, "the site has no grid power within the horizon", "Extend the horizon, or drop it.")
         held = any(row.site == site.name for row in case.existing)
         if powered and site.name in entries and not (site.grid_committed or held or in_year(site.load_mw, powered)):

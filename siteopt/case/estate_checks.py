@@ -8,7 +8,7 @@ from siteopt.findings import Findings, listed
 
 _FORMS = (
     "Give `site` for an open site; `site`, `design` and `count` for halls; those and `system`, or `lease`, `system` "
-    "and `count`, for racks; `contract` or `lease` with `mw`; or `rental` with `gpus`."
+    "and `count`, for racks; `contract`, `lease` or `plant` with `mw`; `rental` with `gpus`; or `upgrade`."
 )
 
 
@@ -29,13 +29,13 @@ def _check_offers(case: Case, findings: Findings) -> None:
             if taken.setdefault(row.name, table) != table:
                 message = f"a row of {taken[row.name]} has this name too, and a plan could not tell them apart"
                 findings.error(place_in(case, table, row.name, "name"), message, "Rename one of them.")
-    for table in ("contracts", "leases"):
+    for table in ("contracts", "leases", "plants"):
         for row in getattr(case, table):
             if row.min_mw > row.max_mw:
                 report = findings.error if row.max_mw else findings.warn
                 message = f"{row.min_mw:g} is above `max_mw` of {row.max_mw:g}, so no tranche can be signed"
                 report(place_in(case, table, row.name, "min_mw"), message, "Lower it, or raise `max_mw`.")
-    for table in ("systems", "contracts", "leases"):
+    for table in ("systems", "leases"):
         for row in getattr(case, table):
             if row.available_until and row.available_from and end_of(row.available_until) <= row.available_from:
                 message = f"{row.available_until} is before `available_from`, so it is never on offer"

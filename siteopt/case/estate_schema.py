@@ -12,6 +12,7 @@ from siteopt.case.values import (
     Frozen,
     Life,
     ListOf,
+    Number,
     Positive,
     Pue,
     Rate,
@@ -22,7 +23,9 @@ from siteopt.case.values import (
     Yearly,
 )
 
-PinnedTable = Literal["sites", "halls", "racks", "retirements", "retrofits", "leases", "rentals", "contracts"]
+PinnedTable = Literal[
+    "sites", "halls", "racks", "retirements", "retrofits", "leases", "rentals", "contracts", "upgrades", "plants"
+]
 
 
 class Lease(Row):
@@ -97,7 +100,7 @@ class Rental(Row):
 
 
 class Existing(Row):
-    """Something held already: a site, halls, racks, or a tranche of a contract, a lease or a rental."""
+    """Something held already: a site, halls, racks, an upgrade, or a tranche of anything that is signed."""
 
     site: Text | None = None
     """A site that is open, or where the halls or racks stand."""
@@ -111,10 +114,14 @@ class Existing(Row):
     """The contract that is signed."""
     rental: Text | None = None
     """The rental that is signed."""
+    upgrade: Text | None = None
+    """The upgrade that is accepted."""
+    plant: Text | None = None
+    """The on-site plant that is there, or ordered."""
     count: Count | None = None
     """Halls or racks."""
     mw: Positive | None = None
-    """Of a contract or a lease."""
+    """Of a contract, a lease or a plant."""
     gpus: Positive | None = None
     """Of a rental."""
     since: Date | None = None
@@ -123,8 +130,10 @@ class Existing(Row):
     """The last year or quarter of its service. If left out, a full life or term from `since`."""
     cost: Size | None = None
     """What these halls or racks cost in all, for resale, maintenance and tax. If left out, the case's price."""
-    still_to_pay: Size = 0.0
-    """Capex that is still due on them, in equal parts until they are in service."""
+    tax_basis: Size | None = None
+    """What they are depreciated from. If left out, `cost`."""
+    still_to_pay: Number = 0.0
+    """Capex that is still due on them, net of incentives, in equal parts until they are in service."""
 
 
 EXISTING_KINDS = {
@@ -133,10 +142,12 @@ EXISTING_KINDS = {
     "leases": ({"lease", "mw"},),
     "contracts": ({"contract", "mw"},),
     "rentals": ({"rental", "gpus"},),
+    "upgrades": ({"upgrade"},),
+    "plants": ({"plant", "mw"},),
     "sites": ({"site"},),
 }
 """The fields that make a row of `existing` one of each kind."""
-_TELLING_FIELDS = ("site", "design", "system", "lease", "contract", "rental", "count", "mw", "gpus")
+_TELLING_FIELDS = ("site", "design", "system", "lease", "contract", "rental", "upgrade", "plant", "count", "mw", "gpus")
 
 
 def kind_of(row: Existing) -> str | None:
@@ -150,7 +161,7 @@ class Pin(Row):
     of: Choice[PinnedTable]
     """The table of the plan that it acts on."""
     site: Text | None = None
-    """Only decisions at this site. Like the next six, any if left out."""
+    """Only decisions at this site. Like the other names, any if left out."""
     design: Text | None = None
     """Only halls, racks or retirements in this design."""
     system: Text | None = None
@@ -163,6 +174,10 @@ class Pin(Row):
     """Only tranches of this rental."""
     contract: Text | None = None
     """Only tranches of this contract."""
+    upgrade: Text | None = None
+    """Only this upgrade. It counts in MW."""
+    plant: Text | None = None
+    """Only tranches of this plant."""
     year: Date | None = None
     """Only decisions taken in this year or quarter."""
     first: Date | None = None
@@ -186,6 +201,8 @@ PIN_FILTERS: dict[str, tuple[str, ...]] = {
     "leases": ("lease",),
     "rentals": ("rental",),
     "contracts": ("contract",),
+    "upgrades": ("upgrade",),
+    "plants": ("plant",),
 }
 
 

@@ -19,7 +19,7 @@ def check_finance(case: Case, findings: Findings) -> None:
     if finance.bonus_depreciation and finance.depreciation != "macrs":
         place = place_in(case, "finance", "bonus_depreciation")
         findings.warn(place, "this has no effect in a straight line", "Add `depreciation: macrs`.")
-    for table in ("systems", "designs") if finance.depreciation == "macrs" else ():
+    for table in ("systems", "designs", "plants") if finance.depreciation == "macrs" else ():
         for row in getattr(case, table):
             if row.tax_life_years not in (None, *MACRS_CLASSES):
                 place, classes = place_in(case, table, row.name, "tax_life_years"), listed(MACRS_CLASSES, 9)

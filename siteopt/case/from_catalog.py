@@ -16,11 +16,13 @@ def entry_of(table: str, row: Record) -> catalog.Entry | None:
 
 
 def bring_along(document: Record) -> None:
-    """Add the catalog markets of catalog sites and contracts, and the catalog models that workloads name."""
+    """Add the catalog markets of catalog sites and contracts, and the catalog tariffs and models that rows name."""
     for table in ("sites", "contracts"):
         for row in raw_rows(document, table):
-            if entry := entry_of(table, row):
+            if (entry := entry_of(table, row)) and "market" in entry.fields:
                 _bring(document, "markets", row.get("market", entry.fields["market"].value), row.place_of("from"))
+    for row in raw_rows(document, "sites"):
+        _bring(document, "tariffs", row.get("tariff"), row.place_of("tariff"))
     for row in raw_rows(document, "workloads"):
         _bring(document, "models", row.get("model"), row.place_of("model"))
 
@@ -59,7 +61,9 @@ def fill_from_catalog(document: Record, findings: Findings) -> list[CatalogUse]:
                 place = replace(place, field=find_place(document, (table, name, "from")).field)
                 findings.error(place, f"the catalog has no {quoted(row['from'])} among its {table}", remedy)
                 continue
-            set_aside = ("pue", "peak_pue", "water_l_per_kwh") if _asks_for_computed_pue(row) else ()
+            set_aside: tuple[str, ...] = ("pue", "peak_pue", "water_l_per_kwh") if _asks_for_computed_pue(row) else ()
+            # A catalog site's delivery makes up an all-in price, so a tariff's charges would count twice.
+            set_aside += ("delivery_per_mwh",) if row.get("tariff") is not None else ()
             figures = {field: figure for field, figure in entry.fields.items() if field not in set_aside}
             figures |= {field: entry.facts[field] for field in wanted if field in entry.facts}
             level = "".join(str(row.get("redundancy")).casefold().split())

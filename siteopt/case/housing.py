@@ -12,6 +12,7 @@ _SHARED_WITH_LEASES = {
     "lon",
     "delivery_per_mwh",
     "demand_charge_per_kw_month",
+    "tariff",
     "sales_tax_rate",
     "sales_tax_exempt_share",
     "equipment_tax_rate",

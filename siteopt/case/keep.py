@@ -12,10 +12,11 @@ from siteopt.case.files.json_file import read_json
 from siteopt.case.files.sheets import Shelf
 from siteopt.case.quarters import end_of, read_date
 from siteopt.case.values import clean_name
-from siteopt.findings import Place, refuse
+from siteopt.findings import Findings, Place, refuse
+from siteopt.wording import money
 
 _DATE_COLUMNS = {"sites": "opened", "halls": "ordered"}
-_SIZE_COLUMNS = {"leases": "mw", "contracts": "mw", "rentals": "gpus"}
+_SIZE_COLUMNS = {"leases": "mw", "contracts": "mw", "plants": "mw", "upgrades": "mw", "rentals": "gpus"}
 _TRUE = ("true", "yes", "1", "on", "y", "t")
 _REMEDY = "Name a plan that `siteopt solve` saved."
 
@@ -27,7 +28,7 @@ class _Decision:
     place: Place
 
     def date(self, column: str | None = None) -> float:
-        column = column or _DATE_COLUMNS.get(self.table, "year")
+        column = column or _DATE_COLUMNS.get(self.table, "signed" if "signed" in self.row else "year")
         if (date := read_date(self.row.get(column))) is None:
             raise refuse(self.place, f"it has no date in `{column}`", _REMEDY)
         return date
@@ -49,7 +50,7 @@ class _Decision:
         return names
 
 
-def keep_earlier_plan(document: Record, shelf: Shelf) -> None:
+def keep_earlier_plan(document: Record, shelf: Shelf, findings: Findings) -> None:
     keep, first = document.get("keep"), first_step(document)
     if not isinstance(keep, Record) or first is None or keep.keys() - {"plan", "through", "allow_more"}:
         return
@@ -62,14 +63,16 @@ def keep_earlier_plan(document: Record, shelf: Shelf) -> None:
         document[table] = document.get(table) or []
         if not isinstance(document[table], list):
             return
-    decisions = [each for each in _read(keep["plan"], place, shelf) if each.date() < end_of(through)]
+    plan, decisions = _read(keep["plan"], place, shelf)
+    decisions = [each for each in decisions if each.date() < end_of(through)]
+    _carry_on(document, plan, first, place, findings)
     _hold(document, [each for each in decisions if each.date() < first], first, place)
     allow_more = str(keep.get("allow_more")).casefold() in _TRUE
     _pin(document, [each for each in decisions if each.date() >= first], place, allow_more, through, first)
     del document["keep"]
 
 
-def _read(name: str, place: Place, shelf: Shelf) -> list[_Decision]:
+def _read(name: str, place: Place, shelf: Shelf) -> tuple[dict[str, Any], list[_Decision]]:
     path = locate(name, place)
     path = path / "plan.json" if path.is_dir() else path
     plan = read_json(path, limits.PLAN_BYTES, place)
@@ -85,7 +88,21 @@ def _read(name: str, place: Place, shelf: Shelf) -> list[_Decision]:
         for number, row in enumerate(rows, 1)
     ]
     early = [each for each in decisions if each.table == "racks" and each.row.get("retired")]
-    return decisions + [_Decision("retirements", e.row | {"year": e.row["retired"]}, e.place) for e in early]
+    return plan, decisions + [_Decision("retirements", e.row | {"year": e.row["retired"]}, e.place) for e in early]
+
+
+def _carry_on(document: Record, plan: dict[str, Any], first: float, place: Place, findings: Findings) -> None:
+    """A later horizon must not restart growth and escalation, nor refill a budget unnoticed."""
+    base, horizon, limits = read_date(plan.get("growth_from")), document["horizon"], document.get("limits")
+    if base is not None and base < first and horizon.get("growth_from") is None:
+        horizon.put("growth_from", str(base), place)
+    steps = plan.get("quarters") or plan.get("years")
+    rows = [row for row in steps if type(row) is dict] if type(steps) is list else []
+    spent = sum(raw_number(row.get("capex")) or 0 for row in rows if (read_date(row.get("year")) or first) < first)
+    for field in ("capex", "npv_cost") if spent and isinstance(limits, Record) else ():
+        if limits and limits.get(field) is not None:
+            message = f"it counts from {first}, and not the {money(spent)} of capex that the earlier plan spent before"
+            findings.warn(find_place(document, ("limits", field)), message, "Make sure that it is what is left.")
 
 
 def _pin(
@@ -121,12 +138,19 @@ def _hold(document: Record, decisions: list[_Decision], first: float, place: Pla
             continue
         row: dict[str, Any] = {"name": f"kept-{each.table}-{number}", **names}
         if each.table != "sites":
-            since = each.date("ready" if each.table in ("halls", "retrofits") else None)
+            since = each.date("ready" if each.table in ("halls", "retrofits") else "year")
             row |= {each.size_column: each.size, "since": str(since), "cost": given.get("cost")}
-            if spread and since > first:
-                row["still_to_pay"] = (raw_number(row["cost"]) or 0) * (since - first) / (since - each.date())
+            cost, basis = raw_number(given.get("cost")) or 0.0, raw_number(given.get("tax_basis"))
+            # A retrofitted hall is one asset from here on: the work, and what was left of the hall.
+            hall = raw_number(given.get("hall_value")) or 0.0
+            row |= {} if basis is None else {"cost": cost + hall, "tax_basis": basis + hall}
+            if since >= first:
+                unpaid = spread * cost * (since - first) / (since - each.date())
+                row["still_to_pay"] = unpaid - (0.0 if basis is None else cost - basis)
+        if each.table in _SIZE_COLUMNS:
+            row |= {"cost": None, "still_to_pay": None} | ({"mw": None} if each.table == "upgrades" else {})
         if each.table == "retrofits":
-            row |= {"retrofit": None, "cost": None, "design": given.get("design"), "last_year": given.get("last_year")}
+            row |= {"retrofit": None, "design": given.get("design"), "last_year": given.get("last_year")}
         document["existing"].append(located({key: value for key, value in row.items() if value is not None}, place))
         if each.table == "halls":
             rows[str((names.get("site"), names.get("design"), given.get("ordered")))] = document["existing"][-1]
@@ -142,5 +166,6 @@ def _take_from(document: Record, row: Record | None, count: float) -> None:
         document["existing"] = [other for other in document["existing"] if other is not row or "site" in row]
         return
     row["count"] = held - count
-    if cost := raw_number(row.get("cost")):
-        row["cost"] = cost * (held - count) / held
+    for field in ("cost", "tax_basis", "still_to_pay"):
+        if amount := raw_number(row.get(field)):
+            row[field] = amount * (held - count) / held

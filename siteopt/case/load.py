@@ -61,7 +61,7 @@ def _resolve(path: Path, origin: Origin, overrides: Overrides, shelf: Shelf, fin
         bring_along(document)
     origin.overrides = [f"{key}={overrides[key]}" if isinstance(overrides, Mapping) else key for key in overrides]
     with findings.collect():
-        keep_earlier_plan(document, shelf)
+        keep_earlier_plan(document, shelf, findings)
     origin.catalog_uses = fill_from_catalog(document, findings)
     fill_from_configs(document, shelf, findings)
     case = validate(document, findings)

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from siteopt.case.compute_schema import Model, System, Workload
 from siteopt.case.estate_schema import Existing, Keep, Lease, Pin, Rental, Retrofit
+from siteopt.case.power_schema import Carbon, Contract, Plant, Tariff, Upgrade
 from siteopt.case.quarters import Quarter, end_of
 from siteopt.case.values import (
     Annual,
@@ -39,14 +40,14 @@ from siteopt.case.values import (
     Year,
     Yearly,
     Zone,
+    all_values,
 )
 from siteopt.engineering.cooling import Chiller, HeatRejection
 
 CASE_FORMAT = 1
 
-ObjectiveKind = Literal["min_cost", "max_profit", "max_compute"]
-CatalogTerm = Literal["resale", "maintenance", "local_taxes", "income_tax", "escalation"]
-ContractKind = Literal["solar", "wind", "nuclear", "geothermal", "hydro", "other_clean", "storage"]
+ObjectiveKind = Literal["min_cost", "max_profit", "max_compute", "min_carbon"]
+CatalogTerm = Literal["resale", "maintenance", "local_taxes", "income_tax", "escalation", "ppa_terms"]
 
 
 class Horizon(Frozen):
@@ -60,6 +61,13 @@ class Horizon(Frozen):
     """How often decisions are taken and money is counted."""
     last_order: Date | None = None
     """The last date on which halls, racks, retrofits and leases may be ordered. Later steps only run what is there."""
+
+    growth_from: Date | None = None
+    """The date from which growth, decline, efficiency gains and escalation count. If left out, `first`."""
+
+    @property
+    def base(self) -> float:
+        return self.growth_from or self.first
 
     @property
     def steps_per_year(self) -> int:
@@ -108,12 +116,18 @@ class Finance(Frozen):
     """The same for fixed costs, upkeep, maintenance, water and `cost_per_unit_year`."""
     power_escalation: Rate = 0.0
     """The same for delivery, demand charges, and the prices of markets that have no `mean_price_per_mwh`."""
+    collateral_rate: Share = 0.0
+    """What a letter of credit costs each year, as a share of the collateral and credit support posted."""
+    contract_terms: Choice[Literal["horizon", "whole"]] = "horizon"
+    """With `whole`, what power contracts cost after the horizon counts in `npv_cost` too."""
     debt_share: Share = 0.0
     """The share of capex that is borrowed. Debt changes no NPV and no decision: it gives the debt cover."""
     debt_rate: Share = 0.0
     """Yearly interest."""
     debt_years: Life | None = None
     """Over which each loan is repaid in level payments. Required with `debt_share`."""
+    debt_service_per_year: Yearly[Size] = 0.0
+    """On loans that exist already, for the debt cover."""
 
 
 class Limits(Frozen):
@@ -141,6 +155,14 @@ class Limits(Frozen):
     """Least ratio of contracted clean energy to load energy."""
     min_hourly_clean: Annual[Share] | None = None
     """Least share of load met by clean power in the same hour and market."""
+    co2_t: Annual[Size] | None = None
+    """Emissions in a year, on `carbon.basis`."""
+    max_contracted_share: Annual[Size] | None = None
+    """The most energy under power contracts, as a share of load energy. It may be above 1."""
+    min_hedged_share: Annual[Share] | None = None
+    """The least share of the energy bill that fixed tariffs, and power contracts in the load's own market, hedge."""
+    collateral: Yearly[Size] | None = None
+    """The most that may be posted at once with utilities and sellers."""
 
 
 class Market(Row):
@@ -156,6 +178,12 @@ class Market(Row):
     """A forecast. Each year's prices are scaled to this mean, and keep their shape. It must start with the horizon."""
     timezone: Zone | None = None
     """The market's clock is standard time in this zone. If left out, it is taken from the market's series."""
+    system_load_mw: Hourly[Number] | None = None
+    """Says which hours are the tightest, for peak charges and interruptions. If left out, the dearest are."""
+    min_annual_clean: Annual[Share] | None = None
+    """As under `limits`, for this market's own load and contracts."""
+    min_hourly_clean: Annual[Share] | None = None
+    """As under `limits`, for this market's own load."""
 
 
 class Site(Row):
@@ -164,7 +192,7 @@ class Site(Row):
     market: Text
     """The market that the site buys from."""
     grid_mw: Yearly[Size]
-    """The grid connection on offer. It caps facility power."""
+    """The firm grid connection on offer. It caps facility power, unless upgrades or on-site plants add to it."""
     grid_committed: Flag = False
     """Whether the utility has committed to those dates. It only silences the warning that they look early."""
     lat: Latitude | None = None
@@ -181,6 +209,22 @@ class Site(Row):
     """Paid on load, on top of the market price. Negative where the utility sells below the market."""
     demand_charge_per_kw_month: Size = 0.0
     """Paid on facility kW."""
+    tariff: Text | None = None
+    """A row of `tariffs`, or a catalog tariff. Its charges come on top of the two fields above."""
+    interruptible_mw: Yearly[Size] = 0.0
+    """More connection, which the utility cuts in the market's tightest hours."""
+    interruptible_hours: Annotated[Whole, Field(le=8760)] = 0
+    """How many hours a year those are."""
+    reserve_margin: Size = 0.0
+    """On-site plants that burn fuel must be this much larger than the load that they carry."""
+    permit_mwh: Annual[Size] | None = None
+    """The most that those plants may generate in a year. If left out, any amount."""
+    pause_share: Share = 0.0
+    """The share of the load that can pause in any hour."""
+    pause_cost_per_mwh: Size | None = None
+    """The worth of the work that is lost. Required with `pause_share`."""
+    pause_hours: Size | None = None
+    """Caps the energy paused in a year at this many hours of a full pause. If left out, there is no cap."""
     load_mw: Yearly[Size] = 0.0
     """A known facility load. The site is open in any year in which it has one."""
     load_shape: Hourly[Share] = 1.0
@@ -309,45 +353,6 @@ class Design(Row):
 PLANT_FIELDS = ("chiller", "liquid_share", "air_supply_c", "air_rise_k", "liquid_supply_c", "electrical_loss")
 
 
-class Contract(Row):
-    """An offer of clean power or storage, signed in tranches."""
-
-    market: Text
-    """The market that it delivers to and settles in."""
-    kind: Choice[ContractKind]
-    """What is on offer."""
-    max_mw: Size
-    """The most that may run in any one year."""
-    term_years: Life
-    """How long a tranche runs, from when it is signed."""
-    min_mw: Size = 0.0
-    """The smallest tranche."""
-    available_from: Date | None = None
-    """The first date on which it can be signed."""
-    available_until: Date | None = None
-    """The last."""
-    escalator: Rate = 0.0
-    """Yearly growth of a tranche's price after its first year."""
-    output: Hourly[Share] | None = None
-    """Output per MW. Required for clean kinds."""
-    price_per_mwh: Number | None = None
-    """Paid on all output. Required for clean kinds."""
-    hours: Positive | None = None
-    """Hours of discharge at full power. Required for storage."""
-    round_trip_efficiency: PositiveShare | None = None
-    """The share of charged energy that is kept. Required for storage."""
-    price_per_kw_month: Size | None = None
-    """The toll. Required for storage."""
-
-    @property
-    def is_storage(self) -> bool:
-        return self.kind == "storage"
-
-
-STORAGE_FIELDS = ("hours", "round_trip_efficiency", "price_per_kw_month")
-CLEAN_FIELDS = ("output", "price_per_mwh")
-
-
 class CaseSchema(Frozen):
     """A siteopt case."""
 
@@ -363,6 +368,8 @@ class CaseSchema(Frozen):
     """How money in different years is compared."""
     limits: Limits = Limits()
     """Caps and targets for the whole portfolio."""
+    carbon: Carbon = Carbon()
+    """How CO2 is counted and priced."""
     catalog_terms: ListOf[Choice[CatalogTerm]] | None = None
     """Further figures that rows with `from:`, and `finance`, take from the [catalog](catalog.md#terms-on-request)."""
     keep: Keep = Keep()
@@ -382,7 +389,13 @@ class CaseSchema(Frozen):
     workloads: tuple[Workload, ...] = ()
     """Demand for compute."""
     contracts: tuple[Contract, ...] = ()
-    """Offers of clean power and storage."""
+    """Offers of power, storage and certificates."""
+    tariffs: tuple[Tariff, ...] = ()
+    """Utilities' terms."""
+    upgrades: tuple[Upgrade, ...] = ()
+    """Offers of more grid connection."""
+    plants: tuple[Plant, ...] = ()
+    """On-site generation and storage."""
     leases: tuple[Lease, ...] = ()
     """Colocation offers."""
     retrofits: tuple[Retrofit, ...] = ()
@@ -394,8 +407,23 @@ class CaseSchema(Frozen):
     pins: tuple[Pin, ...] = ()
     """Decisions that are forced or forbidden."""
 
+    @property
+    def counts_carbon(self) -> bool:
+        return self.objective == "min_carbon" or self.limits.co2_t is not None or bool(self.carbon.price_per_t)
 
-SECTIONS: dict[str, type[Frozen]] = {"horizon": Horizon, "finance": Finance, "limits": Limits, "keep": Keep}
+    def has_choice_of_power(self, site: Site) -> bool:
+        """Whether its supply is dispatched hour by hour."""
+        flexible = site.pause_share or any(all_values(site.interruptible_mw))
+        return bool(flexible) or any(plant.site == site.name for plant in self.plants)
+
+
+SECTIONS: dict[str, type[Frozen]] = {
+    "horizon": Horizon,
+    "finance": Finance,
+    "limits": Limits,
+    "carbon": Carbon,
+    "keep": Keep,
+}
 TABLES: dict[str, type[Row]] = {
     "markets": Market,
     "sites": Site,
@@ -405,6 +433,9 @@ TABLES: dict[str, type[Row]] = {
     "models": Model,
     "workloads": Workload,
     "contracts": Contract,
+    "tariffs": Tariff,
+    "upgrades": Upgrade,
+    "plants": Plant,
     "leases": Lease,
     "retrofits": Retrofit,
     "rentals": Rental,
@@ -421,6 +452,10 @@ REFERENCES = {
     ("workloads", "per_gpu"): "systems",
     ("workloads", "cost_per_unit_year"): "sites",
     ("workloads", "revenue_per_gpu_hour"): "systems",
+    ("sites", "tariff"): "tariffs",
+    ("upgrades", "site"): "sites",
+    ("upgrades", "after"): "upgrades",
+    ("plants", "site"): "sites",
     ("leases", "site"): "sites",
     ("retrofits", "design"): "designs",
     ("retrofits", "into"): "designs",
@@ -431,7 +466,7 @@ REFERENCES = {
     **{
         (table, field): f"{field}s"
         for table in ("existing", "pins")
-        for field in ("site", "design", "system", "lease", "rental", "contract")
+        for field in ("site", "design", "system", "lease", "rental", "contract", "upgrade", "plant")
     },
 }
 """Fields that name rows of another table."""

@@ -9,8 +9,8 @@ from siteopt.case.quarters import Quarter, end_of
 from siteopt.case.schema import TABLES
 from siteopt.findings import Findings
 
-_LIVES = ("life_years", "term_years", "debt_years")
-_DELAYS = ("lead_years", "waterside_lead_years", "downtime_years", "retire_after_years")
+_LIVES = ("life_years", "term_years", "debt_years", "refund_years")
+_DELAYS = ("lead_years", "waterside_lead_years", "downtime_years", "retire_after_years", "delay_years")
 _USE_QUARTERS = "set `horizon.step: quarter`"
 
 
@@ -50,7 +50,9 @@ def check_steps(case: Case, findings: Findings) -> None:
 
 
 def _fields(case: Case) -> Iterator[tuple[tuple[str, ...], Any]]:
-    holders: list[tuple[tuple[str, ...], Any]] = [((name,), getattr(case, name)) for name in ("finance", "limits")]
+    holders: list[tuple[tuple[str, ...], Any]] = [
+        ((name,), getattr(case, name)) for name in ("finance", "limits", "carbon")
+    ]
     holders += [((table, row.name), row) for table in TABLES for row in getattr(case, table)]
     for steps, holder in holders:
         yield from (((*steps, field), getattr(holder, field)) for field in sorted(holder.model_fields_set))

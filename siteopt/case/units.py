@@ -7,7 +7,17 @@ from siteopt.findings import Findings, Place
 
 _UNITS = {
     "_t_per_mwh": "t/MWh",
+    "_mmbtu_per_mwh": "MMBtu/MWh",
+    "_t_per_mmbtu": "t/MMBtu",
+    "_per_mmbtu": "money/MMBtu",
     "_per_mwh": "money/MWh",
+    "time_of_use": "money/MWh",
+    "_mwh": "MWh/year",
+    "_per_t": "money/t",
+    "co2_t": "t/year",
+    "_per_mw_day": "money/MW-day",
+    "_per_kw_year": "money/kW-year",
+    "fee_months": "month",
     "_per_gpu_hour": "money/GPU-h",
     "gpus_per_year": "GPUs/year",
     "decline_per_year": "fraction/year",
@@ -18,13 +28,12 @@ _UNITS = {
     "_acres": "acres",
     "_m2": "m²",
     "_kg": "kg",
-    "fit_out_per_mw": "money/MW",
+    "_per_mw": "money/MW",
     "_per_kw_month": "money/kW-month",
     "_per_mw_year": "money/MW-year",
     "_per_unit_year": "money/unit-year",
     "_l_per_kwh": "L/kWh",
     "_per_m3": "money/m³",
-    "cost_per_mw": "money/MW",
     "cost_per_rack": "money/rack",
     "growth_per_year": "fraction/year",
     "gain_per_year": "fraction/year",
@@ -56,20 +65,25 @@ _UNITS = {
     "per_gpu": "units/GPU",
     "demand": "units",
 }
-_UNITS |= dict.fromkeys(("cost", "capex", "price", "_grant", "_to_pay"), "money") | dict.fromkeys(
+_UNITS |= dict.fromkeys(("cost", "capex", "price", "_grant", "_to_pay", "collateral"), "money") | dict.fromkeys(
     ("lat", "lon"), "degrees"
 )
-_UNITS |= dict.fromkeys(("first", "last", "_from", "_until", "_year", "since", "through", "_order"), "year")
+_UNITS |= dict.fromkeys(
+    ("first", "last", "_from", "_until", "_year", "since", "through", "_order", "accept_by"), "year"
+)
 _UNITS |= dict.fromkeys(
     ("share", "shape", "_rate", "_clean", "_factor", "_loss", "_efficiency", "escalator", "headroom", "output"),
     "fraction",
 )
-_UNITS |= dict.fromkeys(("resale", "utilization", "_abatement", "bonus_depreciation"), "fraction")
+_UNITS |= dict.fromkeys(
+    ("resale", "utilization", "_abatement", "bonus_depreciation", "degradation", "_chance", "_margin"), "fraction"
+)
 _SPELLINGS = {"yr": "year", "a": "year", "years": "year", "mo": "month", "months": "month", "tonnes": "t", "hours": "h"}
 _SPELLINGS |= {"hour": "h", "hr": "h", "sq": "", "acre": "acres", "lbs": "lb"}
 _SPELLINGS |= dict.fromkeys(("$", "€", "£", "¥", "usd", "eur", "gbp"), "money")
 _MONEY_WORDS = "money ¢ ct cents 000 000s k m mm b bn thousand thousands million millions billion billions"
-_OTHER_WORDS = "w kw mw gw kwh mwh gwh year month days h s m2 ft ft2 sqft acres ha m3 l litres liters gal gallons kgal"
+_OTHER_WORDS = "w kw mw gw kwh mwh gwh year month day days mmbtu gj h s"
+_OTHER_WORDS += " m2 ft ft2 sqft acres ha m3 l litres liters gal gallons kgal"
 _UNIT_WORDS = {*_MONEY_WORDS.split(), *_OTHER_WORDS.split(), "t", "kg", "g", "lb", "c", "f", "gb", "tb"}
 
 

@@ -12,7 +12,8 @@ from siteopt.case.case import Case
 from siteopt.case.fields import choices, raw_names, raw_rows
 from siteopt.case.files.document import Record, find_place
 from siteopt.case.from_catalog import entry_of
-from siteopt.case.schema import CASE_FORMAT, CLEAN_FIELDS, REFERENCES, SECTIONS, STORAGE_FIELDS, TABLES, Contract
+from siteopt.case.power_schema import FIELDS_OF_KINDS
+from siteopt.case.schema import CASE_FORMAT, REFERENCES, SECTIONS, TABLES
 from siteopt.case.values import BRANCH, Series, clean_name
 from siteopt.findings import Findings, closest, quoted, refuse, suggest
 
@@ -46,7 +47,7 @@ def validate(document: Record, findings: Findings) -> Case | None:
     resolved = len(findings.errors) == errors_before and not any(
         isinstance(document.get(t), Unreadable) for t in TABLES
     )
-    _check_contract_kinds(document, findings)
+    _check_kinds(document, findings)
     try:
         case = Case.model_validate(_plain(document))
     except ValidationError as error:
@@ -165,22 +166,22 @@ def _check_references(document: Record, findings: Findings) -> None:
                     steps = [table, str(row.get("name")), field, *([name] if isinstance(value, dict) else [])]
                     remedy = suggest(
                         name,
-                        [*names, *(catalog.entries(target) if target == "models" else ())],
+                        [*names, *(catalog.entries(target) if target in ("models", "tariffs") else ())],
                         f"Add it to `{target}`.",
                     )
                     findings.error(find_place(document, steps), f"no row of {target} is called '{name}'", remedy)
 
 
-def _check_contract_kinds(document: Record, findings: Findings) -> None:
-    for row in raw_rows(document, "contracts"):
-        kind = str(row.get("kind")).casefold()
-        if kind not in choices(Contract, "kind"):
-            continue
-        needed, unused = (STORAGE_FIELDS, CLEAN_FIELDS) if kind == "storage" else (CLEAN_FIELDS, STORAGE_FIELDS)
-        for field in (*needed, *unused):
-            if (row.get(field) is None) == (field in needed):
-                place = find_place(document, ["contracts", str(row.get("name")), field])
-                problem, remedy = (
-                    ("is required for", "Add it.") if field in needed else ("does not apply to", "Remove it.")
-                )
-                findings.error(place, f"'{field}' {problem} a {kind} contract", remedy)
+def _check_kinds(document: Record, findings: Findings) -> None:
+    for table, kinds in FIELDS_OF_KINDS.items():
+        special = dict.fromkeys(field for lists in kinds.values() for fields in lists for field in fields)
+        for row in raw_rows(document, table):
+            kind = "_".join(str(row.get("kind")).casefold().replace("-", " ").split())
+            needed, allowed = kinds.get(kind, ((), tuple(special)))
+            for field in special:
+                if field in needed if row.get(field) is None else field not in (*needed, *allowed):
+                    place = find_place(document, [table, str(row.get("name")), field])
+                    problem, remedy = (
+                        ("is required for", "Add it.") if field in needed else ("does not apply to", "Remove it.")
+                    )
+                    findings.error(place, f"'{field}' {problem} a {kind} {table.removesuffix('s')}", remedy)

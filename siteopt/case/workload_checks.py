@@ -86,8 +86,10 @@ def _check_supply(case: Case, workload: Workload, housed: list[str], findings: F
 
 def _warn(case: Case, workload: Workload, findings: Findings) -> None:
     years, place = case.horizon.dates, place_in(case, "workloads", workload.name)
-    if case.objective == "min_cost" and not any(units_range(workload, year, years[0])[0] for year in years):
-        findings.warn(place, "it has no demand in the horizon, so min_cost serves none of it", "Add a demand.")
+    if case.objective in ("min_cost", "min_carbon") and not any(
+        units_range(workload, year, years[0])[0] for year in years
+    ):
+        findings.warn(place, f"it has no demand in the horizon, so {case.objective} serves none", "Add a demand.")
     if any(0 < in_year(workload.max_demand, year) < in_year(workload.demand, year) for year in years):
         findings.warn(place, "`max_demand` is below `demand`, which is served all the same", "Check both.")
     if workload.kind == "training" and any(runs % 1 or runs > 20 for runs in all_values(workload.demand)):

@@ -69,6 +69,19 @@ _COLUMNS = {
         "$/kW-\nmonth": "price_per_kw_month",
         "term\nyears": "term_years",
     },
+    "tariffs": {
+        "$/kW-\nmonth": "demand_charge_per_kw_month",
+        "minimum\nshare": "minimum_demand_share",
+        "term\nyears": "term_years",
+        "$/MW-\nday": "capacity_per_mw_day",
+        "peak\n$/kW-year": "coincident_peak_per_kw_year",
+    },
+    "plants": {
+        "$/MW": "cost_per_mw",
+        "rent\n$/kW-month": "rent_per_kw_month",
+        "MMBtu\n/MWh": "heat_rate_mmbtu_per_mwh",
+        "lead\nyears": "lead_years",
+    },
     "retrofits": {"$/MW": "cost_per_mw", "downtime\nyears": "downtime_years"},
     "rentals": {"$/GPU-\nhour": "price_per_gpu_hour", "term\nyears": "term_years"},
     "finance": {"income\ntax": "tax_rate", "depreciation": "depreciation", "bonus": "bonus_depreciation"},
@@ -144,7 +157,9 @@ def _print_overview(console: Console) -> None:
     for table in TABLES:
         names = list(entries(table))
         if table == "contracts":
-            names = sorted({f"<market>-{name.rpartition('-')[2]}" for name in names})
+            names = sorted(
+                {f"<market>-{n.rpartition('-')[2]}" if "market" in entries(table)[n].fields else n for n in names}
+            )
         overview.add_row(f"{table} ({len(entries(table))})", ", ".join(names))
     console.print(overview)
     console.print("Use an entry in a case with `from: ENTRY`.")

@@ -59,8 +59,9 @@ def check_case(path: Path, overrides: list[str], as_json: bool, plot: Path | Non
 
 def _series_row(problem: Problem, key: FieldKey, loaded: LoadedSeries) -> dict[str, Any]:
     (table_name, name, field), values, facts = key, loaded.values, loaded.facts
-    market = name if table_name == "markets" else getattr(problem, table_name)[name].market
-    clock, price = origin_of(problem.case).clocks_minutes.get(market), problem.markets[market].hours.price_per_mwh
+    row = getattr(problem, table_name)[name]
+    market = name if table_name == "markets" else (problem.sites[row.site] if table_name == "plants" else row).market
+    clock, price = origin_of(problem.case).clocks_minutes.get(market), problem.markets[market].year.price_per_mwh
     return {
         "path": ".".join(key),
         "origin": loaded.origin,

@@ -7,7 +7,8 @@ from siteopt.wording import money, number, percent
 
 
 def objective_text(kind: ObjectiveKind, value: float, digits: int = 3) -> str:
-    return f"{number(value)} unit-years" if kind == "max_compute" else money(value, digits)
+    unit = {"max_compute": "unit-years", "min_carbon": "t of CO2"}.get(kind)
+    return f"{number(value)} {unit}" if unit else money(value, digits)
 
 
 def headlines(plan: Figures, case: Case) -> list[list[str]]:

@@ -1,9 +1,9 @@
 """The exact best schedule of one battery over a repeating year, in about a millisecond.
 
-The battery has 1 MW. In each hour its draw z costs `price * z + penalty * max(0, net_load + z)`. The least cost of
-ending an hour with a given stored energy is convex and piecewise linear, so a sorted list of slopes and lengths holds
-it. A forward pass merges each hour's own pieces into that list. A backward pass reads off the schedule, and the value
-of stored energy, which proves the schedule best.
+The battery has 1 MW. In each hour the cost of its draw is convex and piecewise linear: `marginals[k]` holds up to a
+draw of `edges[k]`. So is the least cost of ending an hour with a given stored energy, and a
+sorted list of slopes and lengths holds it. A forward pass merges each hour's own pieces into that list. A backward pass
+reads off the schedule, and the value of stored energy, which proves the schedule best.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,6 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 # What one more MWh in store means, within a piece.
 _CHARGE_MORE, _DISCHARGE_LESS, _WASTE_LESS = 0, 1, 2
 _SLOPE, _LENGTH, _MOVE, _START = 0, 1, 2, 3
-_MOST_PIECES = 4
 _WARM_UP_HOURS = 500
 _MOST_PASSES = 6
 
@@ -32,16 +31,14 @@ def _compiled(function: _F) -> _F:
 
 
 @_compiled
-def _hour_pieces(price: float, penalty: float, net_load: float, efficiency: float, pieces: Floats) -> None:
+def _hour_pieces(edges: Floats, marginals: Floats, efficiency: float, pieces: Floats) -> None:
     """One hour's cost against the energy stored, from full discharge to full charge, by rising slope."""
-    kink = min(1.0, max(-1.0, -net_load))
-    edges = (-1.0, min(kink, 0.0), max(kink, 0.0), 1.0)
-    count, wasting = 0, False
-    for span in range(3):
-        low, high = edges[span], edges[span + 1]
-        if high <= low:
+    count, wasting, low, step = 0, False, -1.0, 0
+    while low < 1:
+        if edges[step] <= low:
+            step += 1
             continue
-        marginal = price + penalty if low >= kink else price
+        high, marginal = min(edges[step], 0.0 if low < 0 else 1.0), marginals[step]
         if wasting and marginal >= 0:
             pieces[count, _SLOPE], pieces[count, _MOVE] = 0.0, _WASTE_LESS
             pieces[count, _LENGTH] = (1 - efficiency) * (1 - abs(low))
@@ -54,8 +51,8 @@ def _hour_pieces(price: float, penalty: float, net_load: float, efficiency: floa
         else:
             pieces[count, _SLOPE], pieces[count, _MOVE] = marginal, _DISCHARGE_LESS
             pieces[count, _LENGTH] = high - low
-        count += 1
-    for unused in range(count, _MOST_PIECES):
+        count, low = count + 1, high
+    for unused in range(count, len(pieces)):
         pieces[unused, _LENGTH] = 0.0
 
 
@@ -64,7 +61,7 @@ def _forward(first_hour: int, efficiency: float, pieces: Floats, curve: Floats, 
     """Carry the cost curve through the hours. Returns how many of its pieces are in use."""
     for hour in range(first_hour, len(pieces)):
         index, position = 0, 0.0
-        for piece in range(_MOST_PIECES):
+        for piece in range(pieces.shape[1]):
             slope, length = pieces[hour, piece, _SLOPE], pieces[hour, piece, _LENGTH]
             if length <= 0:
                 continue
@@ -103,7 +100,7 @@ def _backward(level: float, efficiency: float, pieces: Floats, draw: Floats) -> 
     """Fill in the draws that end the year at `level`. Returns the level at which they start it."""
     for hour in range(len(pieces) - 1, -1, -1):
         stored, drawn = -1.0, -1.0
-        for piece in range(_MOST_PIECES):
+        for piece in range(pieces.shape[1]):
             length = pieces[hour, piece, _LENGTH]
             if length <= 0:
                 continue
@@ -135,41 +132,56 @@ def _close_the_year(hours: float, efficiency: float, pieces: Floats, draw: Float
 
 
 @_compiled
+def _marginal_at(edges: Floats, marginals: Floats, hour: int, draw: float) -> float:
+    step = 0
+    while edges[hour, step] < draw:
+        step += 1
+    return float(marginals[hour, step])
+
+
+@_compiled
 def _duals(
-    price: Floats,
-    penalty: Floats,
-    net_load: Floats,
-    hours: float,
-    efficiency: float,
-    value_range: Floats,
-    load_value: Floats,
+    edges: Floats, marginals: Floats, hours: float, efficiency: float, value_range: Floats, price: Floats
 ) -> float:
-    """Fill in what one more MWh of load adds in penalty each hour. Returns the battery's worth at those prices."""
+    """Fill in what one more MWh of load costs each hour. Returns the battery's worth at those prices."""
     value = value_range[-1, 1]
     for hour in range(len(price) - 1, -1, -1):
         value = min(value_range[hour, 1], max(value_range[hour, 0], value))
     worth = 0.0
     for hour in range(len(price) - 1, -1, -1):
         later, value = value, min(value_range[hour, 1], max(value_range[hour, 0], value))
-        if abs(net_load[hour]) >= 1:
-            load_value[hour] = penalty[hour] if net_load[hour] > 0 else 0.0
-        else:
-            wanted = max(value, efficiency * value) if net_load[hour] >= 0 else min(value, efficiency * value)
-            load_value[hour] = min(penalty[hour], max(0.0, wanted - price[hour]))
-        marginal = price[hour] + load_value[hour]
+        # The battery trades until the price meets its own value of energy, or its power runs out.
+        marginal = _marginal_at(edges, marginals, hour, 0.0)
+        marginal = min(max(value, efficiency * value), max(min(value, efficiency * value), marginal))
+        marginal = max(_marginal_at(edges, marginals, hour, -1.0), marginal)
+        price[hour] = marginal = min(_marginal_at(edges, marginals, hour, 1.0), marginal)
         worth += max(0.0, efficiency * value - marginal) + max(0.0, marginal - value) + hours * max(0.0, later - value)
     return worth
 
 
 @_compiled
+def _is_proven(edges: Floats, marginals: Floats, draw: Floats, price: Floats, worth: float) -> bool:
+    duality_gap, size = worth, worth + 1e-6
+    for hour in range(len(price)):
+        low = -1.0
+        for step in range(edges.shape[1]):
+            high, premium = min(1.0, max(low, edges[hour, step])), marginals[hour, step] - price[hour]
+            duality_gap += premium * (min(high, max(low, draw[hour])) - (high if premium < 0 else low))
+            size += 1e-3 * abs(marginals[hour, step]) * (high > low)
+            low = high
+        duality_gap += price[hour] * draw[hour]
+    return abs(duality_gap) <= 1e-9 * size
+
+
+@_compiled
 def _solve(
-    price: Floats, penalty: Floats, net_load: Floats, hours: float, efficiency: float, draw: Floats, load_value: Floats
+    edges: Floats, marginals: Floats, hours: float, efficiency: float, draw: Floats, price: Floats
 ) -> tuple[bool, float]:
-    hour_count = len(price)
-    pieces = np.empty((hour_count, _MOST_PIECES, 4))
+    hour_count, most_pieces = len(price), edges.shape[1] + 2
+    pieces = np.empty((hour_count, most_pieces, 4))
     for hour in range(hour_count):
-        _hour_pieces(price[hour], penalty[hour], net_load[hour], efficiency, pieces[hour])
-    curve = np.empty((_MOST_PIECES * hour_count + 2, 2))
+        _hour_pieces(edges[hour], marginals[hour], efficiency, pieces[hour])
+    curve = np.empty((most_pieces * hour_count + 2, 2))
     curve[0, _SLOPE], curve[0, _LENGTH] = 0.0, hours
     value_range = np.empty((hour_count, 2))
     # A battery soon forgets how it started, so the end of the year gives the curve for its start.
@@ -177,27 +189,21 @@ def _solve(
     worth = 0.0
     for _ in range(_MOST_PASSES):
         count = _forward(0, efficiency, pieces, curve, count, value_range)
-        worth = _duals(price, penalty, net_load, hours, efficiency, value_range, load_value)
-        if not _close_the_year(hours, efficiency, pieces, draw):
-            continue
-        duality_gap, size = worth, worth + 1e-6
-        for hour in range(hour_count):
-            unmatched = penalty[hour] * max(0.0, net_load[hour] + draw[hour])
-            duality_gap += price[hour] * draw[hour] + unmatched - load_value[hour] * net_load[hour]
-            size += 1e-3 * (unmatched + abs(price[hour]) + penalty[hour])
-        if abs(duality_gap) <= 1e-9 * size:
+        worth = _duals(edges, marginals, hours, efficiency, value_range, price)
+        if _close_the_year(hours, efficiency, pieces, draw) and _is_proven(edges, marginals, draw, price, worth):
             return True, worth
     return False, worth
 
 
 def best_schedule(
-    price: Floats, penalty: Floats, net_load: Floats, hours: float, efficiency: float
+    edges: Floats, marginals: Floats, hours: float, efficiency: float
 ) -> tuple[Floats | None, Floats, float]:
-    """The draw of a 1 MW battery, the value of load, and an upper bound on what it earns at price plus that value.
+    """The draw of a 1 MW battery, the marginal cost of load, and an upper bound on what it earns at that cost.
 
-    The draw is None where it could not be proven best. The other two hold all the same.
+    Both arrays have a row for each hour, and rise along it to an infinite last edge. The draw is None where it could
+    not be proven best. The other two hold all the same.
     """
-    draw, load_value = np.empty(len(price)), np.empty(len(price))
-    # Copies give numba one signature to compile, whether or not the caller's arrays are read-only.
-    proven, worth = _solve(np.array(price), np.array(penalty), np.array(net_load), hours, efficiency, draw, load_value)
-    return draw if proven else None, load_value, worth
+    draw, price = np.empty(len(edges)), np.empty(len(edges))
+    arrays = np.ascontiguousarray(edges), np.ascontiguousarray(marginals)
+    proven, worth = _solve(*arrays, float(hours), float(efficiency), draw, price)
+    return draw if proven else None, price, worth

@@ -1,7 +1,8 @@
-"""Any number of batteries in one market, as a linear program with every hour."""
+"""Any batteries and on-site plants in one market, as a linear program with every hour."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import highspy
 import numpy as np
@@ -15,26 +16,58 @@ class Battery:
     efficiency: float
 
 
+class Node(NamedTuple):
+    """A market or a site. In each hour its sources meet its load and what its batteries draw."""
+
+    load_mw: Floats
+    costs: Floats
+    most_mw: Floats
+    """Like `costs`, by source and hour."""
+    battery_mw: dict[Battery, float]
+    battery_price: Floats
+    imports: int = 0
+    """How many of its first sources draw on the market."""
+
+
+class NodeResult(NamedTuple):
+    supply_mw: Floats
+    draw_mw: Floats
+    """By battery and hour."""
+    load_value: Floats
+
+
 class HourlyLp:
     """Kept between calls, since HiGHS restarts quickly from its last basis.
 
-    Columns are each hour's grid draw, then charge, discharge and level for each battery. Rows are each hour's grid
-    balance, then each battery's energy balance.
+    The first node is the market, whose load may go below 0. Each node has a block of columns for each source, then
+    for each battery's charge, discharge and level. The first rows are the nodes' balances.
     """
 
-    def __init__(self, batteries: Sequence[Battery], hour_count: int) -> None:
-        self.batteries, self.hour_count = batteries, hour_count
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self.hour_count = count = len(nodes[0].load_mw)
         self.highs = highspy.Highs()
         self.highs.silent()
         self.highs.setOptionValue("simplex_dual_edge_weight_strategy", 1)
-        column_count = hour_count * (1 + 3 * len(batteries))
-        self.highs.addVars(column_count, np.zeros(column_count), np.full(column_count, np.inf))
-        blocks = np.arange(column_count).reshape(-1, hour_count)
-        charge, discharge, level = blocks[1::3], blocks[2::3], blocks[3::3]
-        self._add_rows([blocks[0], *charge, *discharge], [1.0] + [-1.0] * len(batteries) + [1.0] * len(batteries))
-        for index, battery in enumerate(batteries):
-            columns = [level[index], np.roll(level[index], 1), charge[index], discharge[index]]
-            self._add_rows(columns, [1.0, -1.0, -battery.efficiency, 1.0])
+        widths = [len(node.costs) + 3 * len(node.battery_mw) for node in nodes]
+        self.highs.addVars(count * sum(widths), np.zeros(count * sum(widths)), np.full(count * sum(widths), np.inf))
+        self._splits = np.cumsum(widths)[:-1]
+        blocks = np.split(np.arange(count * sum(widths)).reshape(-1, count), self._splits)
+        imports = [column for node, own in zip(nodes, blocks, strict=True) for column in own[: node.imports]]
+        stores = [own[len(node.costs) :] for node, own in zip(nodes, blocks, strict=True)]
+        for node, own, store in zip(nodes, blocks, stores, strict=True):
+            gives, takes = (
+                [*own[: len(node.costs)], *store[1::3]],
+                [*store[::3], *(imports if node is nodes[0] else ())],
+            )
+            self._add_rows([*gives, *takes], [1.0] * len(gives) + [-1.0] * len(takes))
+        for node, store in zip(nodes, stores, strict=True):
+            for battery, (charge, discharge, level) in zip(node.battery_mw, store.reshape(-1, 3, count), strict=True):
+                self._add_rows([level, np.roll(level, 1), charge, discharge], [1.0, -1.0, -battery.efficiency, 1.0])
+
+    @staticmethod
+    def form_of(nodes: Sequence[Node]) -> tuple[object, ...]:
+        """Nodes of the same form can use the same program."""
+        return tuple((node.costs.shape, node.imports, *node.battery_mw) for node in nodes)
 
     def _add_rows(self, columns: Sequence[np.ndarray], coefficients: list[float]) -> None:
         count, width, zeros = self.hour_count, len(columns), np.zeros(self.hour_count)
@@ -42,26 +75,32 @@ class HourlyLp:
         starts = np.arange(count, dtype=np.int32) * width
         self.highs.addRows(count, zeros, zeros, count * width, starts, indices, np.tile(coefficients, count))
 
-    def solve(self, price: Floats, penalty: Floats, net_load_mw: Floats, power_mw: Floats) -> tuple[Floats, Floats]:
-        """Each battery's hourly draw, and what one more MWh of load adds in penalty each hour."""
-        count, highs = self.hour_count, self.highs
-        costs, uppers = [penalty], [np.full(count, np.inf)]
-        for battery, mw in zip(self.batteries, power_mw, strict=True):
-            costs += [price, -price, np.zeros(count)]
-            uppers += [np.full(count, mw), np.full(count, mw), np.full(count, mw * battery.hours)]
-        cost = np.concatenate(costs)
-        cost_unit = max(float(np.abs(cost).mean()), 1e-12) / 100
-        columns = np.arange(len(cost), dtype=np.int32)
+    def solve(self, nodes: Sequence[Node]) -> list[NodeResult]:
+        count, highs, costs, uppers = self.hour_count, self.highs, [], []
+        for node in nodes:
+            costs += [*node.costs]
+            uppers += [*node.most_mw]
+            for battery, mw in node.battery_mw.items():
+                costs += [node.battery_price, -node.battery_price, np.zeros(count)]
+                uppers += [np.full(count, mw), np.full(count, mw), np.full(count, mw * battery.hours)]
+        cost, load_mw = np.concatenate(costs), np.concatenate([node.load_mw for node in nodes])
+        sizes = [*(mw for node in nodes for mw in node.battery_mw.values()), *(n.load_mw.max() for n in nodes[1:])]
+        cost_unit, unit_mw = max(float(np.abs(cost).mean()), 1e-12) / 1000, max(1e-9, *sizes) / 100
+        columns, most_load = np.arange(len(cost), dtype=np.int32), load_mw / unit_mw
+        most_load[:count] = np.inf
         highs.changeColsCost(len(cost), columns, cost / cost_unit)
-        highs.changeColsBounds(len(cost), columns, np.zeros(len(cost)), np.concatenate(uppers))
-        highs.changeRowsBounds(count, columns[:count], net_load_mw, np.full(count, np.inf))  # type: ignore[attr-defined]
+        highs.changeColsBounds(len(cost), columns, np.zeros(len(cost)), np.concatenate(uppers) / unit_mw)
+        highs.changeRowsBounds(len(load_mw), columns[: len(load_mw)], load_mw / unit_mw, most_load)  # type: ignore[attr-defined]
         highs.run()
         if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             highs.clearSolver()
             highs.run()
         if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
-            raise RuntimeError(f"storage dispatch ended as {highs.getModelStatus()}")
+            raise RuntimeError(f"the hourly dispatch ended as {highs.getModelStatus()}")
         solution = highs.getSolution()
-        blocks = np.array(solution.col_value).reshape(-1, count)
-        load_value = np.clip(np.array(solution.row_dual[:count]) * cost_unit, 0, penalty)
-        return blocks[1::3] - blocks[2::3], load_value
+        blocks = np.split(np.maximum(0, solution.col_value).reshape(-1, count) * unit_mw, self._splits)
+        values = np.array(solution.row_dual[: len(load_mw)]).reshape(-1, count) * cost_unit
+        return [
+            NodeResult(own[: len(node.costs)], own[len(node.costs) :: 3] - own[len(node.costs) + 1 :: 3], value)
+            for node, own, value in zip(nodes, blocks, values, strict=True)
+        ]

@@ -1,83 +1,167 @@
-"""Storage in all markets together: the most earnings that keep unmatched energy within an allowance.
+"""All areas together: the best schedules that keep shared budgets, such as a clean target or a permit.
 
-Only the allowance ties markets together. With a price on unmatched energy each market is dispatched alone, so this
-searches for the price at which the allowance is just met.
+Only the budgets tie areas together. With a price on each, an area is dispatched alone. A small linear program mixes the
+schedules found so far and sets the next prices, until no area can do better at them.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from siteopt.dispatch.market import LEAST_UNMATCHED, MOST_EARNINGS, Dispatch, MarketHours, Schedule, Weights
+import highspy
+import numpy as np
+
+from siteopt.dispatch.area import COST, UNMATCHED, Area, Dispatch, Schedule
 from siteopt.engineering.hours import Floats
 
-_TIE_BREAK = Weights(1.0, 1e-7)
+_TIE_BREAK = 1e-7
 _PRECISION = 1e-10
-_MOST_ROUNDS = 80
+_MOST_ROUNDS = 200
+_SIZE = 1000.0
+"""What the mixing program scales its rows and its objective to."""
 
 
 @dataclass(frozen=True, eq=False)
 class Position:
-    """What the portfolio holds in one market in one year."""
+    """What the portfolio holds in one area."""
 
-    market: MarketHours
-    net_load_mw: Floats
-    """Load less contracted clean output, by hour."""
-    storage_mw: Floats
+    area: Area
+    mw: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Budget:
+    weights: list[Floats]
+    """On each position's outputs."""
+    limit: float
+    size: float
+    """Of the amounts that it counts, for telling an excess from rounding."""
+
+    def excess(self, outputs: Sequence[Floats]) -> float:
+        return max(0.0, weighted(self.weights, outputs) - self.limit - _PRECISION * self.size)
 
 
 @dataclass(frozen=True, eq=False)
 class PortfolioDispatch:
     schedules: list[Schedule]
+    outputs: list[Floats]
     trials: list[list[Dispatch]]
-    """The last dispatches on either side of the allowance, each by market."""
-
-    @property
-    def unmatched_mwh(self) -> float:
-        return sum(schedule.unmatched_mwh for schedule in self.schedules)
-
-    @property
-    def earnings(self) -> float:
-        return sum(float(schedule.earnings.sum()) for schedule in self.schedules)
+    """By position, the dispatches whose prices prove the result."""
 
 
-def dispatch_portfolio(positions: Sequence[Position], allowed_mwh: float, tolerance: float = 0.0) -> PortfolioDispatch:
-    """Where the allowance cannot be kept, the result has the least unmatched energy that can be reached.
+def weighted(weights: Sequence[Floats], outputs: Sequence[Floats]) -> float:
+    return sum(float(each @ amounts) for each, amounts in zip(weights, outputs, strict=True))
 
-    The earnings are the most possible, to within `tolerance` in money.
+
+def dispatch_portfolio(
+    positions: Sequence[Position], goal: list[Floats], budgets: Sequence[Budget], tolerance: float = 0.0
+) -> PortfolioDispatch:
+    """The least of the outputs weighted by `goal`, to within `tolerance`.
+
+    Budgets that cannot be kept are missed by as little as they can be.
     """
+    first = [held.area.dispatch(held.mw, _tie_broken(held, each)) for held, each in zip(positions, goal, strict=True)]
+    outputs = [dispatch.outputs for dispatch in first]
+    if not any(budget.excess(outputs) for budget in budgets):
+        return PortfolioDispatch([each.schedule for each in first], outputs, [[each] for each in first])
+    mix = _Mix(positions, first, budgets)
+    keeping = mix.improve(None, 0.0)
+    best = mix.improve(goal, tolerance)
+    schedules = mix.schedules()
+    outputs = [held.area.outputs(held.mw, schedule) for held, schedule in zip(positions, schedules, strict=True)]
+    return PortfolioDispatch(schedules, outputs, [[*one, *other] for one, other in zip(keeping, best, strict=True)])
 
-    def at(weights: Weights) -> PortfolioDispatch:
-        found = [held.market.dispatch(held.net_load_mw, held.storage_mw, weights) for held in positions]
-        return PortfolioDispatch([dispatch.schedule for dispatch in found], [found])
 
-    # Of schedules that earn the same the cleanest is taken, where one battery a market makes that cheap to find.
-    lone = all((held.storage_mw > 0).sum() <= 1 for held in positions)
-    dirty = at(_TIE_BREAK if lone else MOST_EARNINGS)
-    # Rounding in the last digits of a contract's MW must not cost a battery its earnings.
-    noise_mwh = _PRECISION * sum(float(abs(held.net_load_mw).sum()) for held in positions)
-    if dirty.unmatched_mwh <= allowed_mwh + noise_mwh:
-        return dirty
-    clean = cleanest = trial = at(LEAST_UNMATCHED)
-    allowed_mwh = max(allowed_mwh, clean.unmatched_mwh)
-    if dirty.unmatched_mwh <= allowed_mwh + noise_mwh:
-        return PortfolioDispatch(dirty.schedules, cleanest.trials)
-    money = abs(dirty.earnings) + abs(clean.earnings)
-    for _ in range(_MOST_ROUNDS):
-        # At this price the two sides are equally good. If nothing beats them there, a mix of them is best.
-        price = max(0.0, (dirty.earnings - clean.earnings) / (dirty.unmatched_mwh - clean.unmatched_mwh))
-        trial = at(Weights(1.0, price))
-        gain = trial.earnings - dirty.earnings - price * (trial.unmatched_mwh - dirty.unmatched_mwh)
-        if gain <= tolerance + _PRECISION * money + 1e-4 * price * noise_mwh:
-            break
-        if trial.unmatched_mwh <= allowed_mwh + noise_mwh / 2:
-            clean = trial
-        elif trial.unmatched_mwh <= allowed_mwh + noise_mwh:
-            return PortfolioDispatch(trial.schedules, cleanest.trials + trial.trials)
-        else:
-            dirty = trial
-    share = max(0.0, (allowed_mwh - clean.unmatched_mwh) / (dirty.unmatched_mwh - clean.unmatched_mwh))
-    mixed = [
-        held.market.schedule(held.net_load_mw, share * dirtier.draw_mw + (1 - share) * cleaner.draw_mw)
-        for held, dirtier, cleaner in zip(positions, dirty.schedules, clean.schedules, strict=True)
-    ]
-    return PortfolioDispatch(mixed, cleanest.trials + trial.trials)
+def _tie_broken(held: Position, weights: Floats) -> Floats:
+    """Of schedules that cost the same the cleanest is taken, where one battery makes that cheap to find."""
+    lone = not held.area.sites and np.count_nonzero(held.area.split(held.mw)[1]) <= 1
+    return weights + float(lone * _TIE_BREAK * weights[COST]) * held.area.only(UNMATCHED)
+
+
+class _Mix:
+    """Rows are the budgets, then one for each position. Columns are each budget's excess, then shares of schedules."""
+
+    def __init__(self, positions: Sequence[Position], first: list[Dispatch], budgets: Sequence[Budget]) -> None:
+        self.positions, self.budgets, self.base = positions, budgets, [dispatch.outputs for dispatch in first]
+        self.units = np.array([max(budget.size, 1e-9) / _SIZE for budget in budgets])
+        self.columns: list[tuple[int, Schedule, Floats]] = []
+        self.highs = highs = highspy.Highs()
+        highs.silent()
+        highs.setOptionValue("presolve", "off")
+        for option in ("primal_feasibility_tolerance", "dual_feasibility_tolerance"):
+            highs.setOptionValue(option, 1e-9)
+        highs.addVars(len(budgets), np.zeros(len(budgets)), np.full(len(budgets), np.inf))
+        for row, budget in enumerate(budgets):
+            room = (budget.limit - weighted(budget.weights, self.base)) / self.units[row]
+            highs.addRow(-np.inf, room, 1, np.array([row], dtype=np.int32), np.array([-1.0]))
+        for _ in positions:
+            highs.addRow(1.0, 1.0, 0, np.array([], dtype=np.int32), np.array([]))
+        for index, dispatch in enumerate(first):
+            self._add(index, dispatch)
+
+    def improve(self, goal: list[Floats] | None, tolerance: float) -> list[list[Dispatch]]:
+        """With no goal, lower the excess; what is left of it is then allowed. Returns the last dispatches."""
+        count, last = len(self.budgets), [list[Dispatch]() for _ in self.positions]
+        for _ in range(_MOST_ROUNDS):
+            value, prices, size = self._solve(goal)
+            if goal is None and value <= _PRECISION * _SIZE / 2:
+                break
+            gain = 0.0
+            for index, held in enumerate(self.positions):
+                weights = prices @ np.array([budget.weights[index] for budget in self.budgets])
+                weights += 0 if goal is None else goal[index]
+                if not weights.any() or (last[index] and _alike(last[index][0].weights, weights)):
+                    continue
+                last[index] = [found] = [held.area.dispatch(held.mw, weights)]
+                known = min(float(weights @ outputs) for owner, _, outputs in self.columns if owner == index)
+                if (better := known - float(weights @ found.outputs)) > 0:
+                    gain += better
+                    self._add(index, found)
+            if gain <= tolerance + _PRECISION * size + 1e-4 * _PRECISION * _SIZE * float(prices @ self.units):
+                break
+        self._solve(goal)
+        if goal is None:
+            # Rounding in the last digits of a contract's MW must not cost a battery its earnings.
+            allowed = np.maximum(0, self.highs.getSolution().col_value[:count]) + _PRECISION * _SIZE / 2
+            self.highs.changeColsBounds(count, np.arange(count, dtype=np.int32), np.zeros(count), allowed)
+        return last
+
+    def schedules(self) -> list[Schedule]:
+        shares, mixed = self.highs.getSolution().col_value[len(self.budgets) :], []
+        for index in range(len(self.positions)):
+            parts = [
+                (each, n) for (owner, each, _), n in zip(self.columns, shares, strict=True) if owner == index and n > 0
+            ]
+            weights = [share for _, share in parts]
+            draw_mw = np.average([each.draw_mw for each, _ in parts], axis=0, weights=weights)
+            by_site = zip(*(each.supply_mw for each, _ in parts), strict=True)
+            mixed.append(Schedule(draw_mw, [np.average(supplies, axis=0, weights=weights) for supplies in by_site]))
+        return mixed
+
+    def _add(self, index: int, dispatch: Dispatch) -> None:
+        change = dispatch.outputs - self.base[index]
+        rows = np.array([*range(len(self.budgets)), len(self.budgets) + index], dtype=np.int32)
+        values = np.append(np.array([budget.weights[index] @ change for budget in self.budgets]) / self.units, 1.0)
+        self.highs.addCol(0.0, 0.0, np.inf, len(rows), rows, values)
+        self.columns.append((index, dispatch.schedule, dispatch.outputs))
+
+    def _solve(self, goal: list[Floats] | None) -> tuple[float, Floats, float]:
+        """The value, the price of each budget, and the size of what is minimized."""
+        count, highs = len(self.budgets), self.highs
+        costs, size = np.append(np.ones(count), np.zeros(len(self.columns))), _SIZE
+        if goal is not None:
+            changes = [float(goal[index] @ (outputs - self.base[index])) for index, _, outputs in self.columns]
+            size = max(*map(abs, changes), abs(weighted(goal, self.base))) or 1.0
+            costs = np.append(np.zeros(count), changes) * (_SIZE / size)
+        highs.changeColsCost(len(costs), np.arange(len(costs), dtype=np.int32), costs)
+        highs.run()
+        if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            highs.clearSolver()
+            highs.run()
+        if not highs.getSolution().value_valid:
+            raise RuntimeError(f"the mix of schedules ended as {highs.getModelStatus()}")
+        prices = np.maximum(0, -np.array(highs.getSolution().row_dual[:count])) / self.units * (size / _SIZE)
+        return highs.getObjectiveValue(), prices, size
+
+
+def _alike(one: Floats, other: Floats) -> bool:
+    return bool(np.allclose(one / one.max(), other / other.max(), rtol=1e-12, atol=0))

@@ -5,12 +5,14 @@ from collections.abc import Callable
 import pyomo.core as pyo
 
 from siteopt.model.buildings import add_buildings
+from siteopt.model.carbon import add_carbon
 from siteopt.model.clean import add_clean
+from siteopt.model.connections import add_connections
 from siteopt.model.context import Context
 from siteopt.model.contracts import add_contracts
 from siteopt.model.energy import add_energy
 from siteopt.model.halls import add_halls
-from siteopt.model.megawatts import add_megawatts
+from siteopt.model.hours import add_hours
 from siteopt.model.money import add_money
 from siteopt.model.pins import add_pins
 from siteopt.model.racks import add_racks
@@ -18,7 +20,8 @@ from siteopt.model.retrofits import add_retrofits
 from siteopt.model.scale import money_unit
 from siteopt.model.site_caps import add_site_caps
 from siteopt.model.sites import add_sites
-from siteopt.model.tranches import add_leases, add_rentals
+from siteopt.model.tariffs import add_tariffs
+from siteopt.model.tranches import add_tranches
 from siteopt.model.water import add_water
 from siteopt.model.work import add_work
 from siteopt.problem.problem import Problem
@@ -29,16 +32,18 @@ FAMILIES = (
     add_halls,
     add_retrofits,
     add_buildings,
-    add_leases,
+    add_tranches,
     add_racks,
-    add_rentals,
-    add_megawatts,
+    add_connections,
+    add_tariffs,
     add_site_caps,
     add_work,
     add_energy,
     add_water,
     add_contracts,
+    add_hours,
     add_clean,
+    add_carbon,
     add_pins,
     add_money,
 )

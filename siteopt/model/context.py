@@ -11,46 +11,35 @@ import pyomo.core as pyo
 
 from siteopt.case.schema import Site
 from siteopt.case.values import in_year
-from siteopt.engineering.hours import Floats
+from siteopt.dispatch.area import Area
 from siteopt.model.useful_size import most_useful_mw
 from siteopt.problem.accounts import LINES, Flow
 from siteopt.problem.assets import Asset, asset_flows
 from siteopt.problem.hardware import Rack
 from siteopt.problem.loads import LoadShape
+from siteopt.problem.offers import Tranche
 from siteopt.problem.periods import Period
 from siteopt.problem.pins import Pinned
 from siteopt.problem.problem import Problem
 from siteopt.problem.site_sets import SiteSet, site_sets
+from siteopt.problem.supply import Supply
 
 Expression = Any
 Key = tuple[Any, ...]
 MWH_PER_UNIT = 1000.0
-"""The model counts energy in GWh, power in MW, and money in `Context.money_unit`."""
+"""The model counts energy in GWh, CO2 in kilotonnes, power in MW, and money in `Context.money_unit`."""
 
 
 @dataclass(frozen=True, eq=False)
-class MatchedMarket:
-    """The variables that cuts tie together, for one market in one period of a year with an hourly target."""
+class Slot:
+    """The variables that cuts tie together, for one area in one period."""
 
     market: str
     period: Period
-    shapes: Floats
-    """Hourly net load per MW of each load shape and each clean contract."""
+    sites: tuple[str, ...]
+    area: Area
     mw: list[Expression]
-    """The MW of each of `shapes`, then of each battery."""
-    load_count: int
-    unmatched: Expression
-    earnings: Expression
-    most_earned: Expression
-    """The constraint that storage earns no more than it would with no target."""
-
-
-@dataclass(frozen=True, eq=False)
-class MatchedYear:
-    target: float
-    markets: list[MatchedMarket]
-    allowance: Expression
-    """The constraint on unmatched energy over all markets."""
+    outputs: list[Expression] = field(default_factory=list)
 
 
 class Charge(NamedTuple):
@@ -97,11 +86,27 @@ class Context:
     """Racks in service, by site and period."""
     facility_mw: dict[tuple[str, int], Expression] = field(default_factory=dict)
     """By site and period."""
-    loads: defaultdict[tuple[str, LoadShape, int], list[Expression]] = field(default_factory=_sums)
-    """MW of each load shape, by market and period."""
+    drawn_mw: dict[tuple[str, int], Expression] = field(default_factory=dict)
+    """The most that a site takes from the grid, by period."""
+    contracted_mw: dict[tuple[str, int], Expression] = field(default_factory=dict)
+    """What it would be committed to, if it had not left its tariff."""
+    tranches: dict[str, list[tuple[Tranche, Expression]]] = field(default_factory=dict)
+    """By table, each with its size."""
+    effective_mw: dict[Key, Expression] = field(default_factory=dict)
+    """Running and after degradation, by table, offer and period."""
+    collateral: defaultdict[int, list[Expression]] = field(default_factory=_sums)
+    loads: dict[tuple[str, int], dict[LoadShape, Expression]] = field(default_factory=dict)
+    """MW of each load shape, by site and period."""
+    market_loads: defaultdict[tuple[str, int], list[tuple[str, Period, LoadShape, Expression]]] = field(
+        default_factory=_sums
+    )
+    """The same as variables, by market and year. Sites with no choice of power are summed, and have no name."""
     service_units: dict[tuple[str, int], float] = field(default_factory=dict)
     """The units that 1 of a `service` variable stands for, by workload and period."""
-    matched_years: list[MatchedYear] = field(default_factory=list)
+    slots: list[Slot] = field(default_factory=list)
+    budget_rows: defaultdict[int, list[Expression]] = field(default_factory=_sums)
+    """By year, the constraints that schedules must keep."""
+    co2: list[Expression] = field(default_factory=list)
 
     def money(self, amount: float) -> float:
         return amount / self.money_unit
@@ -143,11 +148,30 @@ class Context:
         self.block.add_component(name, pyo.Constraint(list(kept), rule=kept))
         return self.block.component(name)
 
+    def budgets(self, name: str, relations: Mapping[Any, Expression]) -> None:
+        """Rules of the form "outputs and other terms are at most a number". Their keys begin with the year."""
+        for key, rule in self.rules(name, relations).items():
+            self.budget_rows[key[0]].append(rule)
+
+    def most_firm_mw(self, supply: Supply, period: Period) -> float:
+        """The most that is worth drawing from the grid: all load at once, and batteries charging."""
+        offers, site = self.problem.offers["upgrades"], supply.site
+        held = [t.offer.name for t in self.problem.held.tranches_of("upgrades") if t.start <= period.index]
+        upgrades_mw = sum(
+            u.mw for u in supply.upgrades if u.name in held or offers[u.name].window.start <= period.index
+        )
+        useful_mw = self.useful_mw + in_year(site.load_mw, period.date) + sum(plant.max_mw for plant in supply.plants)
+        return min(in_year(site.grid_mw, period.date) + upgrades_mw, useful_mw)
+
     def headroom_mw(self, site: Site, period: Period) -> float:
         """The most facility MW that racks at a site could draw."""
         if (key := (site.name, period.index)) not in self._headroom_mw:
             cap_mw = min(each.most_mw(period.date) for each in self.site_sets if site.name in each.places)
-            free_mw = min(cap_mw, in_year(site.grid_mw, period.date)) - in_year(site.load_mw, period.date)
+            supply, supplied_mw = self.problem.supplies[site.name], in_year(site.interruptible_mw, period.date)
+            supplied_mw += self.most_firm_mw(supply, period) + sum(
+                supply.firm_share(p) * p.max_mw for p in supply.plants
+            )
+            free_mw = min(cap_mw, supplied_mw) - in_year(site.load_mw, period.date)
             self._headroom_mw[key] = max(0.0, min(free_mw, self.useful_mw))
         return self._headroom_mw[key]
 

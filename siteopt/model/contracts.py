@@ -1,14 +1,80 @@
-"""Contracts: tranches of clean power and storage, and what they earn in the market."""
+"""Contracts: what they earn in the market, and the limits on how much is contracted, hedged and posted."""
+
+import math
+from collections import defaultdict
 
 from siteopt.case.values import in_year
-from siteopt.model.context import Context
-from siteopt.model.tranches import add_tranches
+from siteopt.model.context import MWH_PER_UNIT, Context, Expression, Key, total
+from siteopt.problem.targets import is_matched
 
 
 def add_contracts(model: Context) -> None:
     problem = model.problem
-    for (name, p), mw in add_tranches(model, "contracts").items():
+    for name, p in model.block.contracts_running:
         contract, period = problem.contracts[name], problem.periods[p]
-        # Under an hourly target, what storage earns is settled by the cuts.
-        if not (contract.is_storage and in_year(problem.case.limits.min_hourly_clean, period.year)):
-            model.pay(p, "clean_market_value", -problem.markets.trading_earnings_per_mw(contract, period), mw)
+        # Where the hours are matched, what storage earns is settled by the cuts.
+        if not (contract.is_storage and is_matched(problem.case, contract.market, period.year)):
+            earnings = problem.markets.trading_earnings_per_mw(contract, period)
+            model.pay(p, "clean_market_value", -earnings, model.effective_mw["contracts", name, p])
+    for tranche, mw in model.tranches["contracts"]:
+        if posted := problem.contracts[tranche.offer.name].credit_support_per_mw:
+            for period in problem.timeline.span(tranche.start - tranche.offer.lead, tranche.end):
+                model.collateral[period.index].append(model.money(posted) * mw)
+    caps = {p.index: in_year(problem.case.limits.collateral, p.date, math.inf) for p in problem.periods}
+    model.rules(
+        "collateral", {p: total(model.collateral[p]) <= model.money(cap) for p, cap in caps.items() if cap < math.inf}
+    )
+    _add_shares(model)
+
+
+def _add_shares(model: Context) -> None:
+    problem, limits = model.problem, model.problem.case.limits
+    physical = dict.fromkeys(
+        contract.market for contract in problem.contracts.values() if contract.delivery == "physical"
+    )
+    wanted = physical or limits.max_contracted_share is not None or limits.min_hedged_share
+    sums = _yearly_sums(model) if wanted else {}
+    years = problem.timeline.years if wanted else {}
+
+    def of(what: str, year: int, market: str | None = None) -> Expression:
+        return total(term for name in ([market] if market else problem.markets) for term in sums[what, name, year])
+
+    model.rules("delivery", {(m, y): of("physical", y, m) <= of("floating", y, m) for m in physical for y in years})
+    most = {year: share for year in years if (share := in_year(limits.max_contracted_share, year, math.inf)) < math.inf}
+    model.rules("max_contracted_share", {y: of("contracted", y) <= share * of("load", y) for y, share in most.items()})
+    least = {year: share for year in years if (share := in_year(limits.min_hedged_share, year))}
+    hedged = model.variables("hedged", {(m, year): (-math.inf, math.inf) for m in problem.markets for year in least})
+    model.rules(
+        "hedge",
+        {(m, y, what): hedged[m, y] <= of(what, y, m) for m, y in hedged for what in ("value", "floating bill")},
+    )
+    model.rules(
+        "min_hedged_share",
+        {
+            y: total(hedged[m, y] for m in problem.markets) + (1 - share) * of("fixed bill", y)
+            >= share * of("floating bill", y)
+            for y, share in least.items()
+        },
+    )
+
+
+def _yearly_sums(model: Context) -> dict[Key, list[Expression]]:
+    problem, sums = model.problem, defaultdict[Key, list[Expression]](list)
+    for (s, p), loads in model.loads.items():
+        supply, period = problem.supplies[s], problem.periods[p]
+        where, floats = (supply.site.market, period.year), supply.pays_market_price
+        for shape, mw in loads.items():
+            for what in ("load", "floating")[: 1 + floats]:
+                sums[what, *where].append(shape.mwh(period) / MWH_PER_UNIT * mw)
+            sums["floating bill" if floats else "fixed bill", *where].append(
+                model.money(supply.energy_bill_per_mw(shape, period)) * mw
+            )
+    for name, p in model.block.contracts_running:
+        contract, period, mw = problem.contracts[name], problem.periods[p], model.effective_mw["contracts", name, p]
+        sold_mw, where = problem.markets.sold_mw(contract, period), (contract.market, period.year)
+        for what in ("contracted", "physical")[: 1 + (contract.delivery == "physical")]:
+            sums[what, *where].append(float(sold_mw.sum()) / MWH_PER_UNIT * mw)
+        sums["value", *where].append(
+            model.money(float(sold_mw @ problem.markets.hours(contract.market, period).price_per_mwh)) * mw
+        )
+    return sums

@@ -12,7 +12,7 @@ from siteopt.problem.problem import Problem
 def money_unit(problem: Problem) -> float:
     """A power of ten that makes the case's large payments some hundreds, since HiGHS's tolerances are absolute."""
     case, sites, first = problem.case, problem.case.sites, problem.periods[0]
-    prices = [abs(problem.markets[s.market].hours.price_per_mwh).mean() + abs(s.delivery_per_mwh) for s in sites]
+    prices = [abs(problem.markets[s.market].year.price_per_mwh).mean() + abs(s.delivery_per_mwh) for s in sites]
     sizes_mw = [design.hall_mw for design in case.designs] + [mw for site in sites for mw in all_values(site.load_mw)]
     work = [(problem.workloads[name], each) for (name, _), each in problem.work.items() if each.most]
     kinds_of_payment = [

@@ -6,7 +6,7 @@ from siteopt.model.context import Context
 
 def add_sites(model: Context) -> None:
     problem, accounts = model.problem, model.problem.accounts
-    always = problem.held.sites | problem.leases.keys()
+    always = problem.held.sites.keys() | problem.leases.keys()
     bounds = {
         (name, period.index): (float(name in always or in_year(site.load_mw, period.date) > 0), 1)
         for name, site in problem.sites.items()

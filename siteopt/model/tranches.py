@@ -1,49 +1,89 @@
-"""Tranches: power contracts, leases and rentals are signed in parts, each of which runs for its term."""
+"""Tranches: contracts, leases, rentals, grid upgrades and plants are signed in parts, each of which runs for
+its term."""
 
 from collections import defaultdict
 from typing import Any
 
+from siteopt.engineering.racks import floor
 from siteopt.model.context import Context, Key, total
-from siteopt.problem.accounts import Flow
-from siteopt.problem.hardware import fit_out
-from siteopt.problem.offers import Offer, OfferTable
+from siteopt.problem.commitments import tranche_flows
+from siteopt.problem.offers import OfferTable, Tranche
 
 
-def add_leases(model: Context) -> None:
-    problem, running = model.problem, add_tranches(model, "leases")
-    for (name, p), mw in model.block.leases_size.items():
-        model.own(fit_out(problem.accounts, problem.leases[name], problem.sites[name], problem.designs[name], p), mw)
-    for (name, p), mw in running.items():
-        model.halls[name, name, p].append(mw)
+def add_tranches(model: Context) -> None:
+    problem = model.problem
+    for table in problem.offers:
+        _run(model, table, _sign(model, table))
+        _exclude(model, table)
+    for name, p in model.block.leases_running:
+        model.halls[name, name, p].append(model.block.leases_running[name, p])
         model.leads[name, name] = 0
+    upgraded_mw = model.block.upgrades_running
+    model.rules(
+        "upgrade_after",
+        {
+            (name, p): upgraded_mw[name, p] / row.mw <= upgraded_mw[row.after, p] / problem.upgrades[row.after].mw
+            for name, p in model.block.upgrades_size
+            if (row := problem.upgrades[name]).after
+        },
+    )
 
 
-def add_rentals(model: Context) -> None:
-    add_tranches(model, "rentals")
-
-
-def add_tranches(model: Context, table: OfferTable) -> Any:
-    """Returns the MW or GPUs that run, by offer and period."""
+def _sign(model: Context, table: OfferTable) -> list[tuple[Tranche, Any]]:
+    """A tranche of 1 for each offer and start, with its size."""
     problem, offers = model.problem, model.problem.offers[table]
-    most = {(name, p.index): offer.most_running(p) for name, offer in offers.items() for p in problem.periods}
     bounds: dict[Key, tuple[float, float]] = {
-        (name, p): (0, most[name, p]) for name, offer in offers.items() for p in offer.window
+        (name, p): (0, offer.most_running(problem.periods[p])) for name, offer in offers.items() for p in offer.window
     }
     size = model.variables(f"{table}_size", bounds)
     signed = model.variables(f"{table}_signed", {key: (0, 1) for key in bounds if offers[key[0]].least}, whole=True)
     model.rules(f"{table}_min_mw", {key: size[key] >= offers[key[0]].least * signed[key] for key in signed})
-    model.rules(f"{table}_unsigned", {key: size[key] <= most[key] * signed[key] for key in signed})
+    model.rules(f"{table}_unsigned", {key: size[key] <= bounds[key][1] * signed[key] for key in signed})
+    in_units = {key: unit for key in bounds if (unit := offers[key[0]].unit)}
+    units = model.variables(
+        f"{table}_units", {k: (0, floor(bounds[k][1] / mw)) for k, mw in in_units.items()}, whole=True
+    )
+    model.rules(f"{table}_whole_units", {key: size[key] == unit * units[key] for key, unit in in_units.items()})
+    needs_site = {
+        (name, p): total(size[name, q] for q in range(max(offer.window.start, p - offer.term + 1), p + 1))
+        <= most * model.block.is_open[offer.site, p - offer.lead]
+        for (name, p), (_, most) in bounds.items()
+        if (offer := offers[name]).site
+    }
+    model.rules(f"{table}_site_open", needs_site)
+    for name, p in bounds:
+        model.decided(table, p - offers[name].lead, size[name, p], **{table.removesuffix("s"): name})
+    return [(Tranche(offers[name], p, p + offers[name].term, 1.0), size[name, p]) for name, p in bounds]
 
-    tranches: list[tuple[Offer, int, int, Any]] = [(offers[n], p, p + offers[n].term, size[n, p]) for n, p in bounds]
-    for offer, p, _, signing in tranches:
-        model.decided(table, p, signing, **{table.removesuffix("s"): offer.name})
-    tranches += [(held.offer, held.start, held.end, held.size) for held in problem.held.tranches_of(table)]
-    parts = defaultdict(list)
-    for offer, start, end, amount in tranches:
-        first, periods = problem.timeline.period(start), problem.timeline.span(start, end)
-        model.book(model.charge([Flow(p.index, offer.line, offer.payment(first, p)) for p in periods]), amount)
-        for period in periods:
-            parts[offer.name, period.index].append(amount)
-    running = model.variables(f"{table}_running", {key: (0, limit) for key, limit in most.items()})
-    model.rules(f"{table}_run", {key: running[key] == total(parts[key]) for key in most})
-    return running
+
+def _run(model: Context, table: OfferTable, new: list[tuple[Tranche, Any]]) -> None:
+    problem, offers = model.problem, model.problem.offers[table]
+    parts, aged = defaultdict(list), defaultdict(list)
+    model.tranches[table] = [*new, *((held, held.size) for held in problem.held.tranches_of(table))]
+    for tranche, size in model.tranches[table]:
+        offer, first = tranche.offer, problem.timeline.period(tranche.start)
+        model.book(model.charge(tranche_flows(problem, tranche)), size)
+        for period in problem.timeline.span(tranche.start, tranche.end):
+            parts[offer.name, period.index].append(size)
+            if offer.degradation:
+                aged[offer.name, period.index].append(offer.left(first, period) * size)
+    bounds = {(name, p.index): (0, offer.most_running(p)) for name, offer in offers.items() for p in problem.periods}
+    running = model.variables(f"{table}_running", bounds)
+    model.rules(f"{table}_run", {key: running[key] == total(parts[key]) for key in bounds})
+    effective = model.variables(f"{table}_effective", {key: bounds[key] for key in aged})
+    model.rules(f"{table}_degrade", {key: effective[key] == total(terms) for key, terms in aged.items()})
+    model.effective_mw |= {(table, *key): (effective if key in aged else running)[key] for key in bounds}
+
+
+def _exclude(model: Context, table: OfferTable) -> None:
+    offers, running = model.problem.offers[table], model.block.component(f"{table}_running")
+    chosen = model.variables(
+        f"{table}_chosen", {name: (0, 1) for name, each in offers.items() if each.group}, whole=True
+    )
+    model.rules(
+        f"{table}_not_chosen", {key: mw <= mw.ub * chosen[key[0]] for key, mw in running.items() if key[0] in chosen}
+    )
+    groups = dict.fromkeys(offers[name].group for name in chosen)
+    model.rules(
+        f"{table}_exclusive", {g: total(chosen[n] for n in chosen if offers[n].group == g) <= 1 for g in groups}
+    )

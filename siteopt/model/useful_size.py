@@ -3,10 +3,9 @@
 import math
 from collections import defaultdict
 
-from siteopt.case.values import all_values
-from siteopt.problem.assets import asset_flows, tax_terms
-from siteopt.problem.hardware import Rack, early_exits, new_rack
+from siteopt.problem.hardware import Rack
 from siteopt.problem.problem import Problem
+from siteopt.problem.targets import clean_targets
 
 
 def most_useful_mw(problem: Problem) -> float:
@@ -35,26 +34,14 @@ def _busy_racks(problem: Problem, rack: Rack) -> float:
 
 
 def _idle_racks_could_pay(problem: Problem) -> bool:
-    """Load earns money at a negative price, raises the hourly score in clean hours, and lowers other sites' shares."""
-    limits = problem.case.limits
+    """Load earns money at a negative price, raises the hourly score in clean hours, and moves shares of load."""
+    case = problem.case
     bills = (
-        problem.markets.energy_bill_per_mw(problem.sites[site], hall.draw.shape, period)
+        problem.supplies[site].hourly_bill_per_mw(hall.draw.shape, period)
         for (site, _), hall in problem.halls.items()
         for period in problem.periods
     )
-    spreads_load = any(all_values(limits.min_hourly_clean)) or bool(limits.max_site_share)
-    return spreads_load or any(bill < 0 for bill in bills) or _owning_could_pay(problem)
-
-
-def _owning_could_pay(problem: Problem) -> bool:
-    """Incentives and resale together can exceed the price."""
-    subsidized = {tax_terms(site): site for site in problem.sites.values() if any(all_values(site.incentive_share))}
-    new = (
-        new_rack(problem.accounts, site, rack, period.index)
-        for site in subsidized.values()
-        for rack in problem.racks.values()
-        for period in problem.periods
-        if rack.system.resale
-    )
-    lots = (each for kept in new for each in (kept, *map(kept.retired_in, early_exits(problem.timeline, kept))))
-    return any(problem.accounts.present_value(asset_flows(problem.accounts, each)) < 0 for each in lots)
+    hourly = any(target.hourly for year in problem.timeline.years for target in clean_targets(case, year))
+    shares = case.limits.max_site_share, case.limits.max_contracted_share, case.limits.min_hedged_share
+    takes_supply = any(contract.delivery == "physical" for contract in case.contracts) or bool(case.plants)
+    return hourly or takes_supply or any(share is not None for share in shares) or any(bill < 0 for bill in bills)

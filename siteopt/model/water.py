@@ -16,7 +16,7 @@ def add_water(model: Context) -> None:
         for s, site in problem.sites.items():
             this_site = []
             for period in periods:
-                p, hours = period.index, period.season[1] - period.season[0]
+                p, hours = period.index, period.hour_count
                 terms = [
                     per_mwh * rack.it_mw * rack.system.load_factor * hours * count
                     for rack, count in model.racks[s, p]

@@ -32,8 +32,8 @@ def best_service(problem: Problem, pools: GpuPools, ledger: Ledger) -> list[Assi
             unit, excess = max([1.0, *map(abs, spent.vals)]), highs.addVariable(0, math.inf)
             highs.addConstr(_trimmed(spent * (1 / unit)) - excess <= left / unit)
             goals[1] += excess
-    by_objective = {"min_cost": [cost], "max_profit": [cost - program.revenue], "max_compute": [-program.compute, cost]}
-    values = _minimize_in_turn(highs, [*goals, *by_objective[problem.case.objective], program.standing_by])
+    by_objective = {"max_profit": [cost - program.revenue], "max_compute": [-program.compute, cost]}
+    values = _minimize_in_turn(highs, [*goals, *by_objective.get(problem.case.objective, [cost]), program.standing_by])
     assignments = []
     for (workload, site, system, p), (served, standby, units) in program.options.items():
         share, spare = (value if (value := values[variable.index]) > 1e-8 else 0.0 for variable in (served, standby))

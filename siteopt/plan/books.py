@@ -62,7 +62,9 @@ class Books:
                 self.pinned_sums[pin] += size
 
     def check_pins(self) -> None:
-        units = {"retirements": "racks", "retrofits": "halls", "leases": "MW", "contracts": "MW", "rentals": "GPUs"}
+        units = {"retirements": "racks", "retrofits": "halls", "rentals": "GPUs"} | dict.fromkeys(
+            ("leases", "contracts", "upgrades", "plants"), "MW"
+        )
         for pin in self.problem.pins:
             size, unit = self.pinned_sums[pin], units.get(pin.table, pin.table)
             self.violations.at_least("pins", pin.name, None, "the plan has", size, pin.least, unit)

@@ -73,6 +73,31 @@ class ContractTranche(Decision):
     mw: Size
 
 
+class UpgradeTaken(Decision):
+    upgrade: Text
+    year: Date
+
+
+class PlantTranche(Decision):
+    plant: Text
+    year: Date
+    mw: Size
+
+
+class Exit(Decision):
+    site: Text
+    year: Date
+
+
+class GridDraw(Decision):
+    """The most that a site with a choice of power takes from the grid, and pays demand charges on."""
+
+    site: Text
+    year: Date
+    firm_mw: Size
+    interruptible_mw: Size = 0.0
+
+
 class Assignment(Decision):
     """Of `gpus` and `units`, one may be left out."""
 
@@ -93,6 +118,10 @@ class Decisions(Decision):
     retirements: tuple[Retirement, ...] = ()
     rentals: tuple[RentalTranche, ...] = ()
     contracts: tuple[ContractTranche, ...] = ()
+    upgrades: tuple[UpgradeTaken, ...] = ()
+    plants: tuple[PlantTranche, ...] = ()
+    exits: tuple[Exit, ...] = ()
+    grid_draws: tuple[GridDraw, ...] = ()
     service: tuple[Assignment, ...] = ()
 
 
@@ -148,7 +177,18 @@ def _known_names(problem: Problem, table: str) -> dict[str, Collection[str]]:
     (row_type, _), case = get_args(Decisions.model_fields[table].annotation), problem.case
     known: dict[str, Collection[str]] = {
         key: getattr(problem, f"{key}s")
-        for key in ("site", "design", "system", "workload", "contract", "lease", "rental", "retrofit")
+        for key in (
+            "site",
+            "design",
+            "system",
+            "workload",
+            "contract",
+            "lease",
+            "rental",
+            "retrofit",
+            "upgrade",
+            "plant",
+        )
     }
     kind = "racks" if table == "retirements" else "halls"
     known["existing"] = [row.name for row in case.existing if kind_of(row) == kind]

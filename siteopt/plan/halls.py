@@ -10,7 +10,7 @@ from siteopt.case.values import in_year
 from siteopt.plan.books import Books
 from siteopt.plan.decisions import Conversion, Decisions, HallOrder
 from siteopt.plan.schema import HallRow, RetrofitRow
-from siteopt.problem.assets import Asset
+from siteopt.problem.assets import Asset, basis_of
 from siteopt.problem.hardware import new_hall, retrofit_of
 
 
@@ -112,6 +112,7 @@ def _order(books: Books, order: HallOrder, opened: dict[str, int], halls: Halls,
             water_l_per_kwh=hall.water_m3_per_mwh,
             last_year=problem.timeline.date(each.end - 1),
             cost=count * each.price,
+            tax_basis=count * basis_of(problem.accounts, each),
         )
     )
 
@@ -166,6 +167,8 @@ def _retrofit(books: Books, given: Conversion, halls: Halls, lots: list[_Lot]) -
             it_mw=count * into.hall_mw,
             last_year=timeline.date(work.end - 1),
             cost=count * work.price,
+            tax_basis=count * basis_of(problem.accounts, work),
+            hall_value=count * lot.each.price * (lot.each.end - work.start) / (lot.each.end - lot.each.start),
         )
     )
 

@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 
+from siteopt.case.housing import positions_of
 from siteopt.plan.books import Books
-from siteopt.plan.racks import Fleet
-from siteopt.plan.schema import ServiceRow
+from siteopt.plan.racks import Fleet, RackLot
+from siteopt.plan.schema import HallRow, ServiceRow
 from siteopt.plan.work import GpuPools
-from siteopt.problem.assets import asset_flows
+from siteopt.problem.assets import Asset, asset_flows
+from siteopt.problem.hardware import new_hall
 from siteopt.wording import counted, money
 
 
-def late_buying_warnings(books: Books, fleet: Fleet, pools: GpuPools, service: list[ServiceRow]) -> list[str]:
+def late_buying_warnings(
+    books: Books, fleet: Fleet, halls: list[HallRow], pools: GpuPools, service: list[ServiceRow]
+) -> list[str]:
     problem, timeline = books.problem, books.problem.timeline
     spare_gpus, earned_per_gpu = _spare_gpus(books, pools, service)
     found: defaultdict[int, list[tuple[int, float, float, float]]] = defaultdict(list)
@@ -21,22 +25,39 @@ def late_buying_warnings(books: Books, fleet: Fleet, pools: GpuPools, service: l
             continue
         keys = [(each.site.name, lot.rack.system.name, p) for p in range(each.start, timeline.end)]
         racks = int(min(lot.count, *(spare_gpus[key] / lot.rack.gpus + 1e-6 for key in keys)))
-        credit = -sum(flow.amount for flow in asset_flows(problem.accounts, each) if flow.line == "systems_credit")
+        price, credit = _with_its_hall(books, lot, halls)
         earned = lot.rack.gpus * sum(earned_per_gpu[key] for key in keys)
         pinned = problem.least_pinned("racks", site=keys[0][0], design=lot.rack.design.name, system=keys[0][1])
-        if racks > 0 and earned < min(credit, each.price) and not pinned:
-            found[each.start].append((racks, racks * each.price, racks * earned, racks * credit))
+        if racks > 0 and earned < min(credit, price) and not pinned:
+            found[each.start].append((racks, racks * price, racks * earned, racks * credit))
             for key in keys:
                 spare_gpus[key] -= racks * lot.rack.gpus
     warnings = []
     for p, parts in sorted(found.items()):
         racks, cost, earned, credit = map(sum, zip(*parts, strict=True))
         warnings.append(
-            f"in {timeline.date(p)} the plan buys {counted(racks, 'rack')} that no `demand` needs, for {money(cost)}. "
-            f"They earn {money(earned)} by the end of {timeline.horizon.last}, and pay only through {money(credit)} of "
-            "horizon credit. Extend the horizon, check `resale`, or stop such orders with `horizon.last_order`."
+            f"in {timeline.date(p)} the plan buys {counted(racks, 'rack')} that no `demand` needs, for {money(cost)} "
+            f"with any new halls. They earn {money(earned)} by the end of {timeline.horizon.last}, and pay only "
+            f"through {money(credit)} of horizon credit. Extend the horizon, check `resale`, or stop such orders with "
+            "`horizon.last_order`."
         )
     return warnings
+
+
+def _with_its_hall(books: Books, lot: RackLot, halls: list[HallRow]) -> tuple[float, float]:
+    """The price and the credit of one rack, with its share of a hall if one was built for it."""
+    problem, design, each = books.problem, lot.rack.design, lot.each
+    parts: list[tuple[float, Asset]] = [(1.0, each)]
+    if any(
+        (row.site, row.design, row.ready) == (each.site.name, design.name, problem.timeline.date(each.start))
+        for row in halls
+    ):
+        lead = problem.halls[each.site.name, design.name].lead
+        share = max(1 / positions_of(design), lot.rack.it_mw / design.hall_mw)
+        parts.append((share, new_hall(problem.accounts, each.site, design, each.start - lead, lead)))
+    flows = [(share, asset, flow) for share, asset in parts for flow in asset_flows(problem.accounts, asset)]
+    credit = -sum(share * flow.amount for share, asset, flow in flows if flow.line == f"{asset.line}_credit")
+    return sum(share * asset.price for share, asset in parts), credit
 
 
 def _spare_gpus(

@@ -1,135 +1,205 @@
-"""Audits megawatts, energy, water, what contracts earn, and clean scores, hour by hour."""
+"""Dispatches storage and on-site power under the case's targets and caps, and checks those."""
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from siteopt.case.schema import Site
 from siteopt.case.values import in_year
-from siteopt.dispatch.portfolio import Position, dispatch_portfolio
+from siteopt.dispatch.area import CO2, COST, GENERATED, PAUSED, SPILLED, UNMATCHED, site_output
+from siteopt.dispatch.portfolio import Budget, dispatch_portfolio, weighted
 from siteopt.engineering.hours import Floats
 from siteopt.plan.books import Books
-from siteopt.plan.racks import Fleet
-from siteopt.plan.schema import SiteYearRow
-from siteopt.problem.periods import Period
+from siteopt.plan.energy import Estate, MarketPeriod
+from siteopt.plan.power_period import PowerPeriod, Tally, hedged_bill
+from siteopt.problem.supply import Supply
+from siteopt.problem.targets import clean_targets
 
-Running = dict[tuple[str, int], float]
-
-
-@dataclass
-class PowerPeriod:
-    period: Period
-    sites: list[SiteYearRow] = field(default_factory=list)
-    energy_mwh: float = 0.0
-    clean_mwh: float = 0.0
-    unmatched_mwh: float = 0.0
-    grid_co2_t: float = 0.0
-    storage_earnings_per_mw: dict[str, float] = field(default_factory=dict)
+_NO_CO2 = 1e-8
+"""Tonnes for each MWh of load: less is rounding."""
 
 
-def clean_scores(periods: list[PowerPeriod]) -> tuple[float | None, float | None]:
-    """Annual and hourly."""
-    if not (load_mwh := sum(each.energy_mwh for each in periods)):
-        return None, None
-    hourly = round(1 - sum(each.unmatched_mwh for each in periods) / load_mwh, 12) + 0.0
-    return sum(each.clean_mwh for each in periods) / load_mwh, hourly
+def audit_power(books: Books, estate: Estate) -> dict[int, list[PowerPeriod]]:
+    """By calendar year. The ledger must hold all other costs, since under min_carbon what is left may be spent here."""
+    problem = books.problem
+    years = {year: [PowerPeriod(period) for period in periods] for year, periods in problem.timeline.years.items()}
+    for together in [list(years)] if problem.case.objective == "min_carbon" else [[year] for year in years]:
+        parts = [MarketPeriod(books, estate, m, each) for y in together for each in years[y] for m in problem.markets]
+        _dispatch(books, parts, [budget for year in together for budget in _budgets(books, parts, year, years[year])])
+    for tranche in estate.signed["contracts"].tranches:
+        for period in problem.timeline.span(tranche.start - tranche.offer.lead, tranche.end):
+            result = years[period.year][period.index - years[period.year][0].period.index]
+            result.collateral += tranche.size * problem.contracts[tranche.offer.name].credit_support_per_mw
+    for year, results in years.items():
+        _check_targets(books, year, results)
+        _check_sites(books, year, results)
+    return years
 
 
-def audit_power(
-    books: Books, year: int, opened: dict[str, int], fleet: Fleet, contract_mw: Running, leased_mw: Running
-) -> list[PowerPeriod]:
-    """One calendar year, since clean scores and water are counted over that."""
-    problem, limits = books.problem, books.problem.case.limits
-    results, positions = [PowerPeriod(period) for period in problem.timeline.years[year]], {}
-    for result in results:
-        period, p = result.period, result.period.index
-        load_mw: dict[str, Floats] = {name: np.zeros(period.season[1] - period.season[0]) for name in problem.markets}
-        for name, site in problem.sites.items():
-            if opened.get(name, math.inf) <= p or (name, p) in fleet.in_service or (name, p) in leased_mw:
-                load_mw[site.market] += _site_load(books, fleet, site, leased_mw, result)
-        for name in problem.markets:
-            positions[name, p] = _position(books, name, load_mw[name], contract_mw, result)
-    _check_water(books, year, results)
-
-    target, load_mwh = in_year(limits.min_hourly_clean, year), sum(result.energy_mwh for result in results)
-    dispatch = dispatch_portfolio(
-        list(positions.values()), (1 - target) * load_mwh if target and load_mwh else math.inf
-    )
-    for (name, p), schedule in zip(positions, dispatch.schedules, strict=True):
-        result = results[p - results[0].period.index]
-        result.unmatched_mwh += schedule.unmatched_mwh
-        for contract, earnings in zip(problem.markets[name].storage, schedule.earnings, strict=True):
-            if mw := contract_mw.get((contract, p)):
-                result.storage_earnings_per_mw[contract] = float(earnings) / mw
-                books.ledger.pay(p, "storage_earnings", contract, -float(earnings))
-    annual, hourly = clean_scores(results)
-    if annual is not None and hourly is not None:
-        at_least, least_annual = books.violations.at_least, in_year(limits.min_annual_clean, year)
-        at_least("limits.min_annual_clean", None, year, "the annual score is", annual, least_annual, "share")
-        if target:
-            at_least("limits.min_hourly_clean", None, year, "the best hourly score is", hourly, target, "share")
-    return results
+def emitted_t(books: Books, tally: Tally) -> float:
+    return tally.co2_market_t if books.problem.case.carbon.basis == "market" else tally.co2_location_t
 
 
-def _position(books: Books, name: str, load_mw: Floats, contract_mw: Running, result: PowerPeriod) -> Position:
-    period, market = result.period, books.problem.markets[name]
-    net_load_mw, hours = load_mw.copy(), books.problem.markets.hours(name, period)
-    result.grid_co2_t += float(load_mw @ market.co2_t_per_mwh[period.hours])
-    for contract, output in market.outputs.items():
-        if mw := contract_mw.get((contract, period.index)):
-            delivered_mw = mw * output[period.hours]
-            net_load_mw -= delivered_mw
-            result.clean_mwh += float(delivered_mw.sum())
-            books.ledger.pay(period.index, "clean_market_value", contract, -float(delivered_mw @ hours.price_per_mwh))
-    storage_mw = np.array([contract_mw.get((contract, period.index), 0.0) for contract in market.storage])
-    return Position(hours, net_load_mw, storage_mw)
+def _dispatch(books: Books, parts: list[MarketPeriod], budgets: list[Budget]) -> None:
+    case, positions = books.problem.case, [part.position for part in parts]
+    prices = [in_year(case.carbon.price_per_t, part.result.period.date) for part in parts]
+    weights = [books.problem.accounts.operating_weight(part.result.period.index) for part in parts]
+    money = [
+        w * (held.area.only(COST) + price * held.area.only(CO2))
+        for held, price, w in zip(positions, prices, weights, strict=True)
+    ]
+    if case.objective == "min_carbon":
+        carbon, capped = [held.area.only(CO2) for held in positions], [*budgets]
+        if case.limits.npv_cost is not None:
+            known = sum(
+                w * price * emitted_t(books, part.tally) for part, price, w in zip(parts, prices, weights, strict=True)
+            )
+            capped.append(
+                Budget(money, case.limits.npv_cost - books.ledger.npv_cost - known, abs(case.limits.npv_cost))
+            )
+        least_t = weighted(carbon, dispatch_portfolio(positions, carbon, capped).outputs)
+        budgets = [*budgets, Budget(carbon, least_t, sum(part.tally.load_mwh for part in parts))]
+    for part, price, schedule in zip(
+        parts, prices, dispatch_portfolio(positions, money, budgets).schedules, strict=True
+    ):
+        part.settle(schedule)
+        for basis in ("co2_market_t", "co2_location_t"):
+            if getattr(part.tally, basis) < _NO_CO2 * part.tally.load_mwh:
+                setattr(part.tally, basis, 0.0)
+        books.ledger.pay(part.result.period.index, "carbon", part.market, price * emitted_t(books, part.tally))
 
 
-def _site_load(books: Books, fleet: Fleet, site: Site, leased_mw: Running, result: PowerPeriod) -> Floats:
-    problem, period, p = books.problem, result.period, result.period.index
-    known, known_mw = problem.known_loads[site.name], in_year(site.load_mw, period.date)
-    load_mw, facility_mw = known_mw * known.scale * known.shape.values[period.hours], known_mw
-    racks, water_m3 = fleet.in_service.get((site.name, p), {}), 0.0
-    for rack, count in racks.items():
-        hall, mean_it_mw = problem.halls[site.name, rack.design.name], count * rack.it_mw * rack.system.load_factor
-        load_mw += mean_it_mw * hall.draw.scale * hall.draw.shape.values[period.hours]
-        facility_mw += count * rack.it_mw * hall.draw.peak
-        water_m3 += mean_it_mw * len(load_mw) * hall.water_m3_per_mwh
-    energy_mwh, grid_mw = float(load_mw.sum()), in_year(site.grid_mw, period.date)
-    if site.name in problem.leases:
-        grid_mw = leased_mw.get((site.name, p), 0.0) * problem.halls[site.name, site.name].draw.peak
-    else:
-        books.violations.at_most("grid_mw", site.name, period.date, "facility power is", facility_mw, grid_mw, "MW")
-    pay, escalation = books.ledger.pay, problem.accounts.power_index(p)
-    pay(p, "energy", site.name, float(load_mw @ problem.markets.hours(site.market, period).price_per_mwh))
-    pay(p, "delivery", site.name, energy_mwh * site.delivery_per_mwh * escalation)
-    kw_months = facility_mw * 1000 * 12 * period.length_years
-    pay(p, "demand_charge", site.name, kw_months * site.demand_charge_per_kw_month * escalation)
-    pay(p, "water", site.name, water_m3 * site.water_price_per_m3 * problem.accounts.opex_index(p))
-    result.energy_mwh += energy_mwh
-    result.sites.append(
-        SiteYearRow(
-            site=site.name,
-            year=period.date,
-            gpus=sum(rack.gpus * count for rack, count in racks.items()),
-            it_mw=sum(rack.it_mw * count for rack, count in racks.items()),
-            facility_mw=facility_mw,
-            grid_mw=grid_mw,
-            energy_mwh=energy_mwh,
-            water_m3=water_m3,
+def _budgets(books: Books, parts: list[MarketPeriod], year: int, results: list[PowerPeriod]) -> list[Budget]:
+    """The tallies hold what no schedule can change."""
+    case, budgets = books.problem.case, []
+
+    def weights(
+        market: str | None, shared: dict[int, float], own: dict[int, float], site: Supply | None = None
+    ) -> list[Floats]:
+        """On the outputs of a market or all, and of a site or all."""
+        vectors = [np.zeros(part.position.area.output_count) for part in parts]
+        for part, vector in zip(parts, vectors, strict=True):
+            if part.result.period.year == year and market in (None, part.market):
+                vector[list(shared)] = list(shared.values())
+                for index in (i for i, (supply, _) in enumerate(part.dispatched) if site in (None, supply)):
+                    vector[[site_output(index, output) for output in own]] = list(own.values())
+        return vectors
+
+    for target in clean_targets(case, year):
+        tally = Tally.of(results, target.market)
+        if target.hourly and tally.load_mwh:
+            on_outputs = weights(target.market, {UNMATCHED: 1}, {PAUSED: 1 - target.hourly})
+            budgets.append(
+                Budget(
+                    on_outputs,
+                    (1 - target.hourly) * tally.load_mwh - tally.unmatched_mwh,
+                    tally.load_mwh + tally.clean_mwh,
+                )
+            )
+        if target.annual and any(plant.kind == "solar" for plant in case.plants):
+            on_outputs = weights(target.market, {}, {SPILLED: 1})
+            budgets.append(Budget(on_outputs, tally.clean_mwh - target.annual * tally.load_mwh, tally.clean_mwh))
+    if (cap_t := in_year(case.limits.co2_t, year, math.inf)) < math.inf:
+        tally = Tally.of(results)
+        budgets.append(Budget(weights(None, {CO2: 1}, {}), cap_t - emitted_t(books, tally), tally.load_mwh))
+    rows = [(supply, row) for part in parts if part.result.period.year == year for supply, row in part.dispatched]
+    for supply in dict.fromkeys(supply for supply, _ in rows):
+        load_mwh = sum(row.energy_mwh for own, row in rows if own is supply)
+        for output, cap_mwh in (
+            (GENERATED, _permit_mwh(supply, year)),
+            (PAUSED, _most_paused_mwh(supply, results, load_mwh)),
+        ):
+            if cap_mwh < math.inf:
+                on_outputs = weights(None, {}, {output: 1}, supply)
+                budgets.append(Budget(on_outputs, cap_mwh, load_mwh))
+    return budgets
+
+
+def _permit_mwh(supply: Supply, year: int) -> float:
+    return math.inf if supply.site.permit_mwh is None else in_year(supply.site.permit_mwh, year)
+
+
+def _most_paused_mwh(supply: Supply, results: list[PowerPeriod], load_mwh: float) -> float:
+    site, hours = supply.site, sum(each.period.hour_count for each in results)
+    return math.inf if site.pause_hours is None else site.pause_hours * site.pause_share * load_mwh / hours
+
+
+def _check_targets(books: Books, year: int, results: list[PowerPeriod]) -> None:
+    limits, at_least, at_most = books.problem.case.limits, books.violations.at_least, books.violations.at_most
+    for target in clean_targets(books.problem.case, year):
+        tally, section = Tally.of(results, target.market), "markets" if target.market else "limits"
+        if (annual := tally.annual_clean) is not None:
+            at_least(
+                f"{section}.min_annual_clean",
+                target.market,
+                year,
+                "the annual score is",
+                annual,
+                target.annual,
+                "share",
+            )
+        if target.hourly and (hourly := tally.hourly_clean) is not None:
+            at_least(
+                f"{section}.min_hourly_clean",
+                target.market,
+                year,
+                "the best hourly score is",
+                hourly,
+                target.hourly,
+                "share",
+            )
+    tally = Tally.of(results)
+    cap_t = in_year(limits.co2_t, year, math.inf)
+    at_most("limits.co2_t", None, year, "the least CO2 is", emitted_t(books, tally), cap_t, "t", tally.co2_location_t)
+    if (share := in_year(limits.max_contracted_share, year, math.inf)) < math.inf:
+        at_most(
+            "limits.max_contracted_share",
+            None,
+            year,
+            "contracts bring",
+            tally.contracted_mwh,
+            share * tally.load_mwh,
+            "MWh",
         )
-    )
-    return load_mw
+    if share := in_year(limits.min_hedged_share, year):
+        hedged, bill = hedged_bill(results)
+        at_least("limits.min_hedged_share", None, year, "the hedged bill is", hedged, share * bill, "money")
+    for market in books.problem.markets:
+        own, what = Tally.of(results, market), "against load that pays the market's price, physical contracts bring"
+        at_most("delivery", market, year, what, own.physical_mwh, own.floating_mwh, "MWh")
+    for each in results:
+        cap = in_year(limits.collateral, each.period.date, math.inf)
+        at_most("limits.collateral", None, each.period.date, "collateral is", each.collateral, cap, "money")
 
 
-def _check_water(books: Books, year: int, results: list[PowerPeriod]) -> None:
-    water_m3: defaultdict[str, float] = defaultdict(float)
+def _check_sites(books: Books, year: int, results: list[PowerPeriod]) -> None:
+    problem, at_most, by_site = books.problem, books.violations.at_most, defaultdict(list)
     for row in (row for result in results for row in result.sites):
-        water_m3[row.site] += row.water_m3
-    for name, taken in water_m3.items():
-        if (cap := books.problem.sites[name].water_m3) is not None:
-            books.violations.at_most("water_m3", name, year, "cooling takes", taken, in_year(cap, year), "m3")
-    cap_m3 = in_year(books.problem.case.limits.water_m3, year, math.inf)
-    books.violations.at_most("limits.water_m3", None, year, "cooling takes", sum(water_m3.values()), cap_m3, "m3")
+        by_site[row.site].append(row)
+    for name, rows in by_site.items():
+        supply, paused_mwh = problem.supplies[name], sum(row.paused_mwh for row in rows)
+        if (cap := supply.site.water_m3) is not None:
+            at_most(
+                "water_m3", name, year, "cooling takes", sum(row.water_m3 for row in rows), in_year(cap, year), "m3"
+            )
+        if supply.is_dispatched:
+            burning, load_mwh = (
+                {plant.name for plant in supply.plants if plant.burns_fuel},
+                paused_mwh + sum(row.energy_mwh for row in rows),
+            )
+            generated = sum(row.energy_mwh or 0.0 for each in results for row in each.plants if row.plant in burning)
+            at_most(
+                "permit_mwh", name, year, "its plants generate", generated, _permit_mwh(supply, year), "MWh", load_mwh
+            )
+            at_most(
+                "pause_hours",
+                name,
+                year,
+                "it pauses",
+                paused_mwh,
+                _most_paused_mwh(supply, results, load_mwh),
+                "MWh",
+                load_mwh,
+            )
+    water_m3, cap_m3 = sum(row.water_m3 for rows in by_site.values() for row in rows), problem.case.limits.water_m3
+    at_most("limits.water_m3", None, year, "cooling takes", water_m3, in_year(cap_m3, year, math.inf), "m3")

@@ -10,7 +10,7 @@ from siteopt.engineering.racks import systems_per_rack
 from siteopt.plan.books import Books
 from siteopt.plan.decisions import Decisions, RackPurchase, Retirement
 from siteopt.plan.schema import RackRow, RetirementRow
-from siteopt.problem.assets import Asset
+from siteopt.problem.assets import Asset, basis_of
 from siteopt.problem.hardware import Rack, early_exits, new_rack, sale_window
 
 
@@ -142,6 +142,7 @@ def _buy(books: Books, purchase: RackPurchase, fleet: Fleet) -> None:
             gpus=count * rack.gpus,
             retired=None if each.retired is None else timeline.date(each.retired),
             cost=count * each.price,
+            tax_basis=count * basis_of(problem.accounts, each),
         )
     )
 

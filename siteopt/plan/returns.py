@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from siteopt.case.values import in_year
 from siteopt.engineering.discounting import internal_rate, level_payment
 from siteopt.plan.books import Books
 from siteopt.plan.racks import Fleet
@@ -13,7 +14,7 @@ from siteopt.problem.assets import Asset, life_share, resale_share
 def debt_service(books: Books) -> list[float]:
     """By period. Each period's capex is a loan of its own, repaid in level payments at the end of each."""
     finance, timeline = books.problem.case.finance, books.problem.timeline
-    service = [0.0] * timeline.end
+    service = [in_year(finance.debt_service_per_year, period.date) * period.length_years for period in timeline.periods]
     if finance.debt_share and finance.debt_years:
         count = timeline.steps(finance.debt_years)
         share = finance.debt_share * level_payment(finance.debt_rate * timeline.step_years, count)
@@ -75,7 +76,7 @@ def _value_of_existing(books: Books, fleet: Fleet) -> tuple[float, float]:
     held += [(lot.count, lot.each) for lot in fleet.lots if lot.each.ordered is None]
     for count, each in held:
         share = life_share if each.resale is None else resale_share
-        opening += count * max(0.0, each.price * share(accounts, each, 0) - each.still_to_pay)
+        opening += count * each.price * (1 - each.charged_share) * share(accounts, each, 0)
         if each.resale is None and each.retired is None:
-            closing += count * each.price * life_share(accounts, each, end)
+            closing += count * each.price * (1 - each.charged_share) * life_share(accounts, each, end)
     return opening, closing

@@ -24,16 +24,6 @@ class Violations(list[Violation]):
         self.append(Violation(rule=rule, item=item, year=year, amount=amount, unit=unit, message=message))
 
     def at_most(
-        self, rule: str, item: str | None, year: float | None, what: str, value: float, limit: float, unit: str
-    ) -> None:
-        self._compare(rule, item, year, what, value, limit, unit, value - limit, "over")
-
-    def at_least(
-        self, rule: str, item: str | None, year: float | None, what: str, value: float, limit: float, unit: str
-    ) -> None:
-        self._compare(rule, item, year, what, value, limit, unit, limit - value, "under")
-
-    def _compare(
         self,
         rule: str,
         item: str | None,
@@ -42,10 +32,19 @@ class Violations(list[Violation]):
         value: float,
         limit: float,
         unit: str,
-        excess: float,
-        side: str,
+        size: float = 0.0,
     ) -> None:
-        if excess > TOLERANCE * abs(limit) + _NOISE:
-            sizes = [amount_text(size, unit) for size in (value, excess, limit)]
-            by = sizes[1].replace("%", " points")
-            self.add(rule, item, year, excess, unit, f"{what} {sizes[0]}, which is {by} {side} {sizes[2]}")
+        """`size` is that of the amounts behind the value, where a limit of 0 must allow for their rounding."""
+        if value - limit > TOLERANCE * max(abs(limit), size / 10) + _NOISE:
+            self.add(rule, item, year, value - limit, unit, _comparison(what, value, limit, unit, "over"))
+
+    def at_least(
+        self, rule: str, item: str | None, year: float | None, what: str, value: float, limit: float, unit: str
+    ) -> None:
+        if limit - value > TOLERANCE * abs(limit) + _NOISE:
+            self.add(rule, item, year, limit - value, unit, _comparison(what, value, limit, unit, "under"))
+
+
+def _comparison(what: str, value: float, limit: float, unit: str, side: str) -> str:
+    amount, excess, bound = (amount_text(size, unit) for size in (value, abs(value - limit), limit))
+    return f"{what} {amount}, which is {excess.replace('%', ' points')} {side} {bound}"

@@ -47,6 +47,7 @@ class HallRow(Saved):
     water_l_per_kwh: float
     last_year: When
     cost: float
+    tax_basis: float
 
 
 class RetrofitRow(Saved):
@@ -63,6 +64,9 @@ class RetrofitRow(Saved):
     it_mw: float
     last_year: When
     cost: float
+    tax_basis: float
+    hall_value: float
+    """What is left of the halls' own cost when the work is done."""
 
 
 class LeaseRow(Saved):
@@ -82,6 +86,7 @@ class RackRow(Saved):
     gpus: int | float
     retired: When | None
     cost: float
+    tax_basis: float
 
 
 class RetirementRow(Saved):
@@ -106,6 +111,54 @@ class ContractRow(Saved):
     year: When
     mw: float
     last_year: When
+    signed: When
+
+
+class UpgradeRow(Saved):
+    upgrade: str
+    year: When
+    mw: float
+    signed: When
+
+
+class PlantRow(Saved):
+    plant: str
+    year: When
+    mw: float
+    last_year: When
+    signed: When
+
+
+class ExitRow(Saved):
+    site: str
+    year: When
+    fee: float
+
+
+class GridDrawRow(Saved):
+    site: str
+    year: When
+    firm_mw: float
+    interruptible_mw: float
+
+
+class PlantYearRow(Saved):
+    plant: str
+    year: When
+    mw: float
+    energy_mwh: float | None
+    running_cost: float
+    co2_t: float
+
+
+class MarketYearRow(Saved):
+    market: str
+    year: When
+    energy_mwh: float
+    annual_clean: float | None
+    hourly_clean: float | None
+    co2_location_t: float
+    co2_market_t: float
 
 
 class ServiceRow(Saved):
@@ -145,6 +198,11 @@ class YearRow(Saved):
     cash_flow: float
     debt_service: float
     debt_cover: float | None
+    co2_location_t: float
+    co2_market_t: float
+    contracted_share: float | None
+    hedged_share: float | None
+    collateral: float
 
 
 class SiteYearRow(Saved):
@@ -156,6 +214,8 @@ class SiteYearRow(Saved):
     grid_mw: float
     energy_mwh: float
     water_m3: float
+    grid_mwh: float
+    paused_mwh: float
 
 
 class GroupYearRow(Saved):
@@ -212,12 +272,14 @@ class Figures(Saved):
     format: int = PLAN_FORMAT
     case: str | None = None
     objective: Objective
+    growth_from: When | None = None
     npv_cost: float | None = None
     npv_revenue: float | None = None
     npv_cash_cost: float | None = None
     npv_horizon_credit: float | None = None
     npv_after_horizon: float | None = None
     npv_leases_after_horizon: float | None = None
+    npv_tariffs_after_horizon: float | None = None
     capex: float | None = None
     cost_per_gpu_hour: float | None = None
     cost_per_mwh: float | None = None
@@ -230,12 +292,18 @@ class Figures(Saved):
     retirements: tuple[RetirementRow, ...] = ()
     rentals: tuple[RentalRow, ...] = ()
     contracts: tuple[ContractRow, ...] = ()
+    upgrades: tuple[UpgradeRow, ...] = ()
+    plants: tuple[PlantRow, ...] = ()
+    exits: tuple[ExitRow, ...] = ()
+    grid_draws: tuple[GridDrawRow, ...] = ()
     service: tuple[ServiceRow, ...] = ()
     shortfalls: tuple[ShortfallRow, ...] = ()
     years: tuple[YearRow, ...] = ()
     quarters: tuple[YearRow, ...] = ()
     site_years: tuple[SiteYearRow, ...] = ()
     group_years: tuple[GroupYearRow, ...] = ()
+    market_years: tuple[MarketYearRow, ...] = ()
+    plant_years: tuple[PlantYearRow, ...] = ()
     ledger: tuple[LedgerRow, ...] = ()
 
     def table(self, name: str) -> "pd.DataFrame":

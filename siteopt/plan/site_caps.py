@@ -4,7 +4,7 @@ import math
 
 from siteopt.case.values import in_year
 from siteopt.plan.books import Books
-from siteopt.plan.power import PowerPeriod
+from siteopt.plan.power_period import PowerPeriod
 from siteopt.plan.schema import GroupYearRow
 from siteopt.problem.site_sets import site_sets
 

@@ -1,52 +1,86 @@
-"""Audits what is signed in tranches: power contracts, leases and rentals."""
+"""Audits what is signed in tranches: contracts, leases, rentals, grid upgrades and plants."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from siteopt.plan.books import Books
-from siteopt.problem.offers import Offer, OfferTable, Tranche
-from siteopt.problem.periods import Period
+from siteopt.plan.decisions import Decisions
+from siteopt.problem.commitments import tranche_flows
+from siteopt.problem.offers import OfferTable, Tranche
+
+Running = dict[tuple[str, int], float]
+"""MW or GPUs, by offer and period."""
 
 
 @dataclass(frozen=True)
 class Signed:
-    new: list[Tranche]
-    held: list[Tranche]
-    running: dict[tuple[str, int], float]
-    """MW or GPUs, by offer and period."""
+    tranches: list[Tranche]
+    running: Running
+    effective: Running
+    """After degradation."""
+
+    @property
+    def new(self) -> list[Tranche]:
+        return [tranche for tranche in self.tranches if tranche.is_new]
 
 
-def audit_tranches(books: Books, table: OfferTable, given: Iterable[tuple[str, float, float]]) -> Signed:
-    """`given` has the offer, date and size of each."""
-    problem, timeline, new = books.problem, books.problem.timeline, []
-    unit, cap = ("GPUs", "max_gpus") if table == "rentals" else ("MW", "max_mw")
+def audit_tranches(books: Books, decisions: Decisions, opened: dict[str, int]) -> dict[OfferTable, Signed]:
+    given: dict[OfferTable, Iterable[tuple[str, float, float]]] = {
+        "leases": ((row.lease, row.year, row.mw) for row in decisions.leases),
+        "rentals": ((row.rental, row.year, row.gpus) for row in decisions.rentals),
+        "contracts": ((row.contract, row.year, row.mw) for row in decisions.contracts),
+        "upgrades": ((row.upgrade, row.year, books.problem.upgrades[row.upgrade].mw) for row in decisions.upgrades),
+        "plants": ((row.plant, row.year, row.mw) for row in decisions.plants),
+    }
+    signed = {table: _run(books, table, _sign(books, table, rows, opened)) for table, rows in given.items()}
+    for tranche in signed["upgrades"].new:
+        name, after = tranche.offer.name, books.problem.upgrades[tranche.offer.name].after
+        if after and (after, tranche.start) not in signed["upgrades"].running:
+            date = books.problem.timeline.date(tranche.start)
+            books.violations.add("after", name, date, tranche.size, "MW", f"it needs {after} first")
+    return signed
+
+
+def _sign(
+    books: Books, table: OfferTable, given: Iterable[tuple[str, float, float]], opened: dict[str, int]
+) -> list[Tranche]:
+    timeline, new = books.problem.timeline, []
     for name, date, size in given:
-        offer = problem.offers[table][name]
-        if size and (p := books.period_of(name, "it is signed", date)) is not None:
-            books.check_window(name, p, offer.window)
-            books.violations.at_least("min_mw", name, date, "the tranche has", size, offer.least, unit)
-            books.decided(table, p, size, **{table.removesuffix("s"): name})
-            new.append(Tranche(offer, p, p + offer.term, size))
+        offer = books.problem.offers[table][name]
+        if not size or (p := books.period_of(name, "it starts", date)) is None:
+            continue
+        books.check_window(name, p, offer.window)
+        books.violations.at_least("min_mw", name, date, "the tranche has", size, offer.least, "MW")
+        if offer.unit:
+            books.whole("units", name, date, size / offer.unit)
+        if offer.site and opened.get(offer.site, math.inf) > max(0, p - offer.lead):
+            message = f"it is signed in {timeline.date(p - offer.lead)}, when {offer.site} is not open"
+            books.violations.add("site_open", name, date, size, "MW", message)
+        books.decided(table, p - offer.lead, size, **{table.removesuffix("s"): name})
+        new.append(Tranche(offer, p, p + offer.term, size))
     for (name, p), count in Counter((tranche.offer.name, tranche.start) for tranche in new).items():
         books.violations.at_most("one_tranche_a_year", name, timeline.date(p), "it has", count, 1, "tranches")
-    held, running = problem.held.tranches_of(table), defaultdict[tuple[str, int], float](float)
-    for tranche in (*held, *new):
+    return [*books.problem.held.tranches_of(table), *new]
+
+
+def _run(books: Books, table: OfferTable, tranches: list[Tranche]) -> Signed:
+    problem, timeline, groups = books.problem, books.problem.timeline, defaultdict(set)
+    running, effective = defaultdict[tuple[str, int], float](float), defaultdict[tuple[str, int], float](float)
+    for tranche in tranches:
         offer, start = tranche.offer, timeline.period(tranche.start)
+        flows = (flow._replace(period=max(0, flow.period)) for flow in tranche_flows(problem, tranche))
+        books.ledger.pay_all(flows, offer.name, tranche.size)
+        groups[offer.group].add(offer.name)
         for period in timeline.span(tranche.start, tranche.end):
             running[offer.name, period.index] += tranche.size
-            books.ledger.pay(period.index, offer.line, offer.name, tranche.size * offer.payment(start, period))
+            effective[offer.name, period.index] += tranche.size * offer.left(start, period)
+    unit, cap = ("GPUs", "max_gpus") if table == "rentals" else ("MW", "max_mw")
     for (name, p), size in running.items():
         most = problem.offers[table][name].most_running(problem.periods[p])
         books.violations.at_most(cap, name, timeline.date(p), "running tranches total", size, most, unit)
-    return Signed(new, held, dict(running))
-
-
-def npv_after_horizon(books: Books, signed: Signed, earnings: Callable[[Offer, Period], float]) -> float:
-    """What is still to be paid after the horizon, less the `earnings` of each MW."""
-    timeline, total = books.problem.timeline, 0.0
-    for tranche in (*signed.held, *signed.new):
-        for period in map(timeline.period, range(timeline.end, tranche.end)):
-            net = tranche.offer.payment(timeline.period(tranche.start), period) - earnings(tranche.offer, period)
-            total += tranche.size * net * books.problem.accounts.operating_weight(period.index)
-    return total
+    for group, names in groups.items():
+        if group is not None:
+            books.violations.at_most("exclusive_group", group, None, "the plan signs", len(names), 1, "offers")
+    return Signed(tranches, dict(running), dict(effective))

@@ -6,10 +6,20 @@ from siteopt.case.schema import Finance
 from siteopt.engineering.discounting import discount_factor
 from siteopt.problem.periods import Timeline
 
-LedgerKind = Literal["capex", "opex", "receipt", "tax", "credit", "revenue"]
+LedgerKind = Literal["capex", "opex", "receipt", "tax", "credit", "owed", "revenue"]
 
 _LINES_BY_KIND: dict[LedgerKind, tuple[str, ...]] = {
-    "capex": ("site_opening", "waterside_works", "halls", "retrofits", "fit_out", "systems", "sales_tax"),
+    "capex": (
+        "site_opening",
+        "waterside_works",
+        "grid_upgrades",
+        "plants",
+        "halls",
+        "retrofits",
+        "fit_out",
+        "systems",
+        "sales_tax",
+    ),
     "opex": (
         "site_fixed",
         "waterside_upkeep",
@@ -22,16 +32,38 @@ _LINES_BY_KIND: dict[LedgerKind, tuple[str, ...]] = {
         "energy",
         "delivery",
         "demand_charge",
+        "peak_charges",
+        "minimum_bill",
+        "exit_fee",
+        "collateral",
+        "plant_rent_and_upkeep",
+        "fuel_and_running",
+        "paused_work",
+        "carbon",
         "service",
         "shortfall",
         "clean_payments",
         "clean_market_value",
+        "other_payments",
+        "other_market_value",
+        "wheeling",
+        "certificates",
+        "deposits",
         "storage_toll",
         "storage_earnings",
     ),
-    "receipt": ("incentives", "resale"),
+    "receipt": ("incentives", "resale", "upgrade_refunds"),
     "tax": ("tax_on_revenue", "tax_saved_on_opex", "tax_saved_on_depreciation", "tax_on_disposal"),
-    "credit": ("halls_credit", "retrofits_credit", "fit_out_credit", "systems_credit", "tax_on_credit"),
+    "credit": (
+        "halls_credit",
+        "retrofits_credit",
+        "fit_out_credit",
+        "systems_credit",
+        "plants_credit",
+        "upgrades_credit",
+        "tax_on_credit",
+    ),
+    "owed": ("contracts_after_horizon",),
     "revenue": ("revenue",),
 }
 LINES = {line: kind for kind, lines in _LINES_BY_KIND.items() for line in lines}
@@ -89,4 +121,4 @@ class Accounts:
         """Prices move at each New Year."""
         if not rate:
             return 1.0
-        return float((1 + rate) ** max(0, int(self.timeline.date(period)) - int(self.timeline.horizon.first)))
+        return float((1 + rate) ** max(0, int(self.timeline.date(period)) - int(self.timeline.horizon.base)))

@@ -1,14 +1,16 @@
-"""Every payment that comes with owning one hall or rack, from its order to its sale or the horizon credit."""
+"""Every payment that comes with owning one hall, rack or MW of a plant, from its order to its sale or the
+horizon credit."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from siteopt.case.compute_schema import System
+from siteopt.case.power_schema import Plant
 from siteopt.case.schema import Design, Site
-from siteopt.case.values import in_year
+from siteopt.case.values import in_year, price_in
 from siteopt.engineering.discounting import unused_share
-from siteopt.engineering.tax import BUILDING_CLASS, EQUIPMENT_CLASS, written_off
+from siteopt.engineering.tax import BUILDING_CLASS, EQUIPMENT_CLASS, GENERATOR_CLASS, written_off
 from siteopt.problem.accounts import Accounts, Flow
 
 
@@ -18,7 +20,7 @@ class Asset:
 
     line: str
     """Its capex line in the ledger."""
-    kind: Design | System
+    kind: Design | System | Plant
     site: Site
     price: float
     ordered: int | None
@@ -29,6 +31,16 @@ class Asset:
     retired: int | None = None
     """The first period without it, if that is before it is worn out."""
     still_to_pay: float = 0.0
+    tax_basis: float | None = None
+    """Of one that is held, where that is not its price."""
+    systems: float = 1.0
+
+    @property
+    def charged_share(self) -> float:
+        """The share of its price that falls within the horizon, and so may earn a credit."""
+        if self.ordered is not None:
+            return 1.0
+        return min(1.0, max(0.0, self.still_to_pay / self.price)) if self.price else 0.0
 
     @property
     def end(self) -> int:
@@ -52,16 +64,16 @@ def asset_flows(accounts: Accounts, asset: Asset) -> list[Flow]:
         flows += [
             Flow(p, "tax_saved_on_depreciation", -tax_rate * basis * (shares[p + 1] - shares[p])) for p in range(leaves)
         ]
+    left = basis * (1 - _written_off(accounts, asset, leaves)) if tax_rate else 0.0
     if asset.resale is not None:
-        value = asset.price * resale_share(accounts, asset, leaves)
-    elif asset.ordered is not None:
-        value = basis * life_share(accounts, asset, leaves) if asset.end > timeline.end else 0.0
-    elif isinstance(asset.kind, Design) and asset.end > timeline.end:
-        # A hall that was never charged for earns no credit, and is not taxed as if it were sold.
-        return flows
+        # The grant on what is sold is paid back, or a plan could live by buying and selling.
+        granted = 0.0 if asset.ordered is None else in_year(asset.site.incentive_share, timeline.date(asset.ordered))
+        value = asset.price * (1 - granted) * resale_share(accounts, asset, leaves)
+    elif asset.end > timeline.end:
+        value, left = asset.charged_share * basis * life_share(accounts, asset, leaves), asset.charged_share * left
     else:
         value = 0.0
-    tax = tax_rate * (value - basis * (1 - _written_off(accounts, asset, leaves))) if tax_rate else 0.0
+    tax = tax_rate * (value - left)
     if leaves < timeline.end:
         return [*flows, Flow(leaves, "resale", -value), Flow(leaves, "tax_on_disposal", tax)]
     return [*flows, Flow(leaves, f"{asset.line}_credit", -value), Flow(leaves, "tax_on_credit", tax)]
@@ -78,7 +90,11 @@ def resale_share(accounts: Accounts, asset: Asset, period: int) -> float:
     curve, step_years = {0.0: 1.0} | (asset.resale or {}), accounts.timeline.step_years
     life_years = (asset.worn_out - asset.start) * step_years
     curve |= {life_years: 0.0} if life_years > max(curve) else {}
-    return float(np.interp((period - asset.start) * step_years, list(curve), list(curve.values())))
+    share = float(np.interp((period - asset.start) * step_years, list(curve), list(curve.values())))
+    if isinstance(asset.kind, System) and isinstance(asset.kind.price, dict) and asset.price:
+        # Nobody pays more for a used system than for a new one.
+        return min(share, asset.systems * price_in(asset.kind.price, accounts.timeline.date(period)) / asset.price)
+    return share
 
 
 def life_share(accounts: Accounts, asset: Asset, period: int) -> float:
@@ -88,11 +104,17 @@ def life_share(accounts: Accounts, asset: Asset, period: int) -> float:
     return unused_share(accounts.finance.discount_rate, life * step_years, left * step_years)
 
 
+def basis_of(accounts: Accounts, asset: Asset) -> float:
+    return _purchase(accounts, asset)[1]
+
+
 def _purchase(accounts: Accounts, asset: Asset) -> tuple[list[Flow], float]:
     """The payments, and what they come to net of incentives."""
     if asset.ordered is None:
         periods = range(max(1, min(asset.start, accounts.timeline.end)))
-        return [Flow(p, asset.line, asset.still_to_pay / len(periods)) for p in periods], asset.price
+        return [
+            Flow(p, asset.line, asset.still_to_pay / len(periods)) for p in periods
+        ], asset.price if asset.tax_basis is None else asset.tax_basis
     site, date = asset.site, accounts.timeline.date(asset.ordered)
     parts = max(1, asset.start - asset.ordered) if accounts.finance.hall_payments == "spread" else 1
     flows = [Flow(asset.ordered + part, asset.line, asset.price / parts) for part in range(parts)]
@@ -107,10 +129,11 @@ def _purchase(accounts: Accounts, asset: Asset) -> tuple[list[Flow], float]:
 def _running_costs(accounts: Accounts, asset: Asset) -> list[Flow]:
     site, flows = asset.site, []
     tax_rate = site.equipment_tax_rate if isinstance(asset.kind, System) else site.property_tax_rate
-    for period in accounts.timeline.span(asset.start, asset.end) if tax_rate or asset.kind.maintenance_rate else ():
+    upkeep_rate = 0.0 if isinstance(asset.kind, Plant) else asset.kind.maintenance_rate
+    for period in accounts.timeline.span(asset.start, asset.end) if tax_rate or upkeep_rate else ():
         p, for_the_period = period.index, asset.price * period.length_years
         growth = accounts.opex_index(p) / accounts.opex_index(asset.start)
-        flows.append(Flow(p, "maintenance", asset.kind.maintenance_rate * for_the_period * growth))
+        flows.append(Flow(p, "maintenance", upkeep_rate * for_the_period * growth))
         left = (asset.worn_out - p) / (asset.worn_out - asset.start)
         assessed = left if asset.resale is None else resale_share(accounts, asset, p)
         rate = tax_rate * (1 - in_year(site.tax_abatement, period.date))
@@ -125,6 +148,8 @@ def _written_off(accounts: Accounts, asset: Asset, period: int) -> float:
         classes = [(1.0, kind.tax_life_years or (asset.worn_out - asset.start) * timeline.step_years)]
     elif isinstance(kind, System):
         classes = [(1.0, kind.tax_life_years or EQUIPMENT_CLASS)]
+    elif isinstance(kind, Plant):
+        classes = [(1.0, kind.tax_life_years or (GENERATOR_CLASS if kind.burns_fuel else EQUIPMENT_CLASS))]
     else:
         building = 1 - kind.equipment_share, kind.tax_life_years or BUILDING_CLASS
         classes = [(kind.equipment_share, EQUIPMENT_CLASS), building]

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from siteopt.case.case import place_in
 from siteopt.case.housing import positions_of
-from siteopt.case.schema import Contract
+from siteopt.case.power_schema import Contract
 from siteopt.case.values import in_year
 from siteopt.findings import Findings
 from siteopt.problem.hardware import early_exits
@@ -13,6 +13,7 @@ from siteopt.problem.problem import Problem
 from siteopt.wording import money, number
 
 _SLACK = 1 + 1e-6
+_ORDERS = ("halls", "racks", "retrofits", "leases")
 
 
 def check_problem(problem: Problem, findings: Findings) -> None:
@@ -23,6 +24,15 @@ def check_problem(problem: Problem, findings: Findings) -> None:
         if not pin.periods:
             report = findings.error if pin.least else findings.warn
             report(place_in(problem.case, "pins", pin.name), "its dates lie outside the horizon", "Check them.")
+        elif pin.least and pin.table in _ORDERS and pin.periods.start >= problem.timeline.orders_end:
+            message = "it asks for an order after `horizon.last_order`"
+            findings.error(place_in(problem.case, "pins", pin.name), message, "Move one of the two dates.")
+    for table, offers in problem.offers.items():
+        held = {tranche.offer for tranche in problem.held.tranches_of(table)}
+        for name, offer in offers.items():
+            if offer.lead and not offer.window and offer not in held:
+                message = "it cannot be signed in time to start within the horizon"
+                findings.warn(place_in(problem.case, table, name), message, "Check its dates and `lead_years`.")
     _check_held_tranches(problem, findings)
     _check_held_racks(problem, findings)
     for contract in problem.case.contracts:
@@ -54,15 +64,18 @@ def _check_held_racks(problem: Problem, findings: Findings) -> None:
             if 0 not in early_exits(problem.timeline, held.each):
                 drawn_mw[key[0]] += held.count * held.rack.it_mw * problem.halls[key].draw.peak
     for (site, design), rows in by_space.items():
+        halls = [h for h in problem.held.halls.values() if (h.each.site.name, h.design.name) == (site, design)]
+        gone = max((h.each.end for h in halls), default=problem.timeline.end)
+        for name, held in rows.items() if gone < problem.timeline.end and not problem.designs[design].buildable else ():
+            if min((held.each.end, *early_exits(problem.timeline, held.each))) > gone:
+                message, remedy = "these racks outlive their halls", "Check `last_year`, or give `retire_after_years`."
+                findings.error(place_in(problem.case, "existing", name), message, remedy)
         racks, it_mw = sum(r.count for r in rows.values()), sum(r.count * r.rack.it_mw for r in rows.values())
         if site in problem.leases:
             room_mw = sum(t.size for t in problem.held.tranches_of("leases") if t.offer.name == site and t.start <= 0)
             positions, room = racks, f"{number(room_mw)} MW are under lease"
         else:
-            halls = problem.held.halls.values()
-            count = sum(
-                h.count for h in halls if (h.each.site.name, h.design.name) == (site, design) and h.each.start <= 0
-            )
+            count = sum(h.count for h in halls if h.each.start <= 0)
             positions, room_mw = count * positions_of(problem.designs[design]), count * problem.designs[design].hall_mw
             room = f"the existing halls of {design} at {site} hold {positions:,} racks and {number(room_mw)} MW"
         if racks > positions or it_mw > room_mw * _SLACK:
@@ -72,7 +85,8 @@ def _check_held_racks(problem: Problem, findings: Findings) -> None:
     first = problem.periods[0].date
     for own in problem.case.sites:
         mw = drawn_mw[own.name] + in_year(own.load_mw, first)
-        if drawn_mw[own.name] and mw > in_year(own.grid_mw, first) * _SLACK:
+        supply = problem.supplies[own.name]
+        if drawn_mw[own.name] and mw > supply.listed_mw(first) * _SLACK and not (supply.plants or supply.upgrades):
             message = f"what stands there in {first} draws {number(mw)} MW at its peak PUE, which is more"
             findings.error(place_in(problem.case, "sites", own.name, "grid_mw"), message, "Give the whole connection.")
 
@@ -80,7 +94,7 @@ def _check_held_racks(problem: Problem, findings: Findings) -> None:
 def _check_speculation(problem: Problem, contract: Contract, findings: Findings) -> None:
     offer, timeline = problem.offers["contracts"][contract.name], problem.timeline
     held_mw = sum(tranche.size for tranche in problem.held.tranches.values() if tranche.offer is offer)
-    if contract.max_mw <= held_mw or not offer.window:
+    if contract.max_mw <= held_mw or not offer.window or contract.kind == "certificates":
         return
     first, years = timeline.periods[offer.window.start], []
     for year, periods in timeline.years.items():
@@ -93,7 +107,7 @@ def _check_speculation(problem: Problem, contract: Contract, findings: Findings)
             earnings = sum(problem.markets.trading_earnings_per_mw(contract, period) for period in periods)
             years.append((earnings, price, sum(map(offer.quantity, periods)), year))
     earnings, price, quantity, year = max(years, key=lambda each: each[0] - each[1] * each[2])
-    if (gain := earnings - price * quantity) <= 1e-9 * abs(earnings):
+    if (gain := earnings - price * quantity) <= 1e-9 * abs(earnings) or not quantity:
         return
     field, unit = ("price_per_kw_month", "kW-month") if contract.is_storage else ("price_per_mwh", "MWh")
     message = (

@@ -107,9 +107,14 @@ def _yearly_cost(problem: Problem, site: Site, rack: Rack, period: Period) -> fl
         hall_cost(site, design) * (1 + rate) ** (hall.lead * period.length_years) / annuity(rate, design.life_years)
     )
     building += design.upkeep_per_mw_year * design.hall_mw
-    mean_mw = rack.it_mw * rack.system.load_factor
+    mean_mw, supply = rack.it_mw * rack.system.load_factor, problem.supplies[site.name]
     year = map(problem.timeline.period, range(period.index, period.index + problem.timeline.steps(1)))
-    power = mean_mw * hall.draw.scale * sum(problem.markets.energy_bill_per_mw(site, hall.draw.shape, p) for p in year)
-    power += 12_000 * site.demand_charge_per_kw_month * rack.it_mw * hall.draw.peak
+    power = mean_mw * hall.draw.scale * sum(supply.hourly_bill_per_mw(hall.draw.shape, p) for p in year)
+    power += (
+        sum(charge.per_mw for charge in supply.demand_charges(period))
+        / period.length_years
+        * rack.it_mw
+        * hall.draw.peak
+    )
     water = mean_mw * HOURS_PER_YEAR * hall.water_m3_per_mwh * site.water_price_per_m3
     return rack.price(period.date) / annuity(rate, rack.system.life_years) + building / racks_per_hall + power + water

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from siteopt.case.compute_schema import System
-from siteopt.case.estate_schema import Lease, Retrofit
+from siteopt.case.estate_schema import Retrofit
 from siteopt.case.housing import positions_of
 from siteopt.case.schema import Design, Site
 from siteopt.case.values import first_date, price_in
@@ -25,8 +25,12 @@ class Rack:
         return self.systems * self.system.gpus
 
     @property
+    def systems_with_spares(self) -> float:
+        return self.systems * (1 + self.system.spare_share)
+
+    @property
     def gpus_with_spares(self) -> float:
-        return self.gpus * (1 + self.system.spare_share)
+        return self.systems_with_spares * self.system.gpus
 
     @property
     def it_mw(self) -> float:
@@ -34,7 +38,7 @@ class Rack:
 
     def price(self, date: float) -> float:
         """With its spares."""
-        return self.systems * price_in(self.system.price, date) * (1 + self.system.spare_share)
+        return self.systems_with_spares * price_in(self.system.price, date)
 
 
 def hall_cost(site: Site, design: Design) -> float:
@@ -58,7 +62,8 @@ def early_exits(timeline: Timeline, racks: Asset) -> range:
 
 def new_rack(accounts: Accounts, site: Site, rack: Rack, period: int) -> Asset:
     worn_out = period + accounts.timeline.steps(rack.system.life_years)
-    return Asset("systems", rack.system, site, rack.price(accounts.timeline.date(period)), period, period, worn_out)
+    price = rack.price(accounts.timeline.date(period))
+    return Asset("systems", rack.system, site, price, period, period, worn_out, systems=rack.systems_with_spares)
 
 
 def new_hall(accounts: Accounts, site: Site, design: Design, ordered: int, lead: int) -> Asset:
@@ -71,9 +76,3 @@ def retrofit_of(accounts: Accounts, hall: Asset, retrofit: Retrofit, into: Desig
     price = retrofit.cost_per_mw * into.hall_mw * hall.site.hall_cost_index * accounts.construction_index(period)
     ready = period + accounts.timeline.steps(retrofit.downtime_years)
     return Asset("retrofits", into, hall.site, price, period, ready, max(hall.worn_out, ready + 1))
-
-
-def fit_out(accounts: Accounts, lease: Lease, site: Site, design: Design, period: int) -> Asset:
-    """Of one leased MW."""
-    price = lease.fit_out_per_mw * accounts.construction_index(period)
-    return Asset("fit_out", design, site, price, period, period, period + accounts.timeline.steps(lease.term_years))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any, cast
 
 from siteopt.case.case import Case
 from siteopt.case.estate_schema import Existing, kind_of
@@ -29,7 +30,8 @@ class HeldRacks:
 
 @dataclass
 class Holdings:
-    sites: set[str] = field(default_factory=set)
+    sites: dict[str, int | None] = field(default_factory=dict)
+    """With the period since which each has had its connection, where that is given."""
     halls: dict[str, HeldHalls] = field(default_factory=dict)
     racks: dict[str, HeldRacks] = field(default_factory=dict)
     tranches: dict[str, Tranche] = field(default_factory=dict)
@@ -46,28 +48,37 @@ def holdings_of(
     racks: Mapping[tuple[str, str], Rack],
     offers: Mapping[OfferTable, Mapping[str, Offer]],
 ) -> Holdings:
-    held, designs = Holdings({row.site for row in case.existing if row.site}), {d.name: d for d in case.designs}
+    held, designs = Holdings({row.site: None for row in case.existing if row.site}), {d.name: d for d in case.designs}
     for row in case.existing:
         kind, count = kind_of(row), row.count or 1
+        paid: dict[str, Any] = {
+            "still_to_pay": row.still_to_pay / count,
+            "tax_basis": row.tax_basis and row.tax_basis / count,
+        }
         if kind == "sites":
+            held.sites[row.site or ""] = None if row.since is None else timeline.index(row.since)
             continue
         if kind == "halls":
             site, design = sites[row.site or ""], designs[row.design or ""]
             start, end = _service(timeline, row, timeline.steps(design.life_years))
             price = hall_cost(site, design) if row.cost is None else row.cost / count
-            hall = Asset("halls", design, site, price, None, start, end, still_to_pay=row.still_to_pay / count)
+            hall = Asset("halls", design, site, price, None, start, end, **paid)
             held.halls[row.name] = HeldHalls(design, count, hall)
         elif kind == "racks":
             site, rack = sites[row.lease or row.site or ""], racks[row.lease or row.design or "", row.system or ""]
             start, end = _service(timeline, row, timeline.steps(rack.system.life_years))
             price = rack.price(timeline.date(start)) if row.cost is None else row.cost / count
-            each = Asset("systems", rack.system, site, price, None, start, end, still_to_pay=row.still_to_pay / count)
+            each = Asset(
+                "systems", rack.system, site, price, None, start, end, systems=rack.systems_with_spares, **paid
+            )
             held.racks[row.name] = HeldRacks(rack, count, each)
         else:
-            table: OfferTable = "leases" if row.lease else "contracts" if row.contract else "rentals"
-            offer = offers[table][row.lease or row.contract or row.rental or ""]
+            table = cast(OfferTable, kind)
+            offer = offers[table][getattr(row, table.removesuffix("s"))]
+            if offer.site:
+                held.sites.setdefault(offer.site, None)
             start, end = _service(timeline, row, offer.term)
-            held.tranches[row.name] = Tranche(offer, start, end, row.mw or row.gpus or 0.0)
+            held.tranches[row.name] = Tranche(offer, start, end, row.mw or row.gpus or offer.least, is_new=False)
         if end <= max(0, start) or start >= timeline.end:
             held.expired.append(row.name)
             for rows in (held.halls, held.racks, held.tranches):

@@ -1,28 +1,40 @@
-"""Each market's hours in each period, and what load pays and contracts earn in them."""
+"""Each market's hours in each period, and what contracts earn in them."""
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from siteopt.case.case import Case, hourly_values
-from siteopt.case.schema import Contract, Market, Site
-from siteopt.case.values import YearlyValue, in_year
+from siteopt.case.power_schema import Contract
+from siteopt.case.schema import Market
+from siteopt.case.time_of_use import MONTH_OF_HOUR
+from siteopt.case.values import in_year
 from siteopt.dispatch.hourly_lp import Battery
 from siteopt.dispatch.market import MarketHours
 from siteopt.engineering.hours import Floats
 from siteopt.problem.accounts import Accounts
-from siteopt.problem.loads import LoadShape
+from siteopt.problem.contracts import ContractHours, contract_hours, meets_load
 from siteopt.problem.periods import Period
 
 
 @dataclass(frozen=True, eq=False)
 class PowerMarket:
-    hours: MarketHours
+    row: Market
+    year: MarketHours
     """The model year, as given."""
-    mean_price_per_mwh: YearlyValue
-    co2_t_per_mwh: Floats
-    outputs: dict[str, Floats]
-    """Hourly output per MW of each clean contract."""
+    tightness: Floats
+    contracts: dict[str, ContractHours]
+    supplies: list[str]
+    """The contracts whose output meets load."""
     storage: list[str]
-    """The storage contracts, in the order of `hours.batteries`."""
+    """The storage contracts, in the order of `year.batteries`."""
+
+    def tightest(self, count: int, month: int | None = None) -> Floats:
+        """1 in the tightest hours of the year or of a month, and 0 in the others."""
+        tightness = self.tightness if month is None else np.where(month - 1 == MONTH_OF_HOUR, self.tightness, -np.inf)
+        marks = np.zeros(len(tightness))
+        marks[np.argsort(-tightness, kind="stable")[:count]] = 1
+        return marks
 
 
 class Markets(dict[str, PowerMarket]):
@@ -31,44 +43,64 @@ class Markets(dict[str, PowerMarket]):
         self._accounts = accounts
         self._by_period: dict[tuple[str, int], MarketHours] = {}
         self._distinct: dict[tuple[str, float, tuple[int, int]], MarketHours] = {}
-        self._bills: dict[tuple[MarketHours, LoadShape], float] = {}
+        self._scales: dict[MarketHours, float] = {}
+        self._earnings: dict[tuple[str, MarketHours], float] = {}
 
     def hours(self, market: str, period: Period) -> MarketHours:
         """Periods with the same prices get one object, and so share cuts. After the horizon, prices stand still."""
         if (market, period.index) not in self._by_period:
-            year, forecast = self[market].hours, self[market].mean_price_per_mwh
+            year, forecast = self[market].year, self[market].row.mean_price_per_mwh
             priced = min(period.index, self._accounts.timeline.end - 1)
             scale = self._accounts.power_index(priced)
             if forecast is not None:
                 scale = in_year(forecast, self._accounts.timeline.date(priced)) / year.price_per_mwh.mean()
             if (key := (market, scale, period.season)) not in self._distinct:
-                price, dirty_share = scale * year.price_per_mwh[period.hours], year.dirty_share[period.hours]
-                self._distinct[key] = MarketHours(price, dirty_share, year.batteries)
+                price, dirty, co2 = (
+                    each[period.hours] for each in (year.price_per_mwh, year.dirty_share, year.co2_t_per_mwh)
+                )
+                self._distinct[key] = MarketHours(scale * price, dirty, co2, year.batteries)
+                self._scales[self._distinct[key]] = scale
             self._by_period[market, period.index] = self._distinct[key]
         return self._by_period[market, period.index]
 
-    def energy_bill_per_mw(self, site: Site, shape: LoadShape, period: Period) -> float:
-        key = self.hours(site.market, period), shape
-        if key not in self._bills:
-            self._bills[key] = float(key[0].price_per_mwh @ shape.values[period.hours])
-        return self._bills[key] + site.delivery_per_mwh * self._accounts.power_index(period.index) * shape.mwh(period)
+    def settlement_price(self, contract: Contract, period: Period) -> Floats:
+        """What a contract's output is sold for in each hour."""
+        node_price = self[contract.market].contracts[contract.name].node_price_per_mwh[period.hours]
+        price = self._scales[self.hours(contract.market, period)] * node_price + contract.basis_per_mwh
+        return price if contract.price_floor_per_mwh is None else np.maximum(price, contract.price_floor_per_mwh)
+
+    def sold_mw(self, contract: Contract, period: Period) -> Floats:
+        return self[contract.market].contracts[contract.name].sold[period.hours]
+
+    def produced_mw(self, contract: Contract, period: Period) -> Floats:
+        return self[contract.market].contracts[contract.name].produced[period.hours]
 
     def trading_earnings_per_mw(self, contract: Contract, period: Period) -> float:
-        """What a contract's output, or its battery, earns at market prices."""
-        market, hours = self[contract.market], self.hours(contract.market, period)
+        """What a contract's output, less wheeling, or its battery earns at market prices."""
+        hours = self.hours(contract.market, period)
         if contract.is_storage:
-            return float(hours.trading_earnings_per_mw[market.storage.index(contract.name)])
-        return float(market.outputs[contract.name][period.hours] @ hours.price_per_mwh)
+            return float(hours.trading_earnings_per_mw[self[contract.market].storage.index(contract.name)])
+        if (key := (contract.name, hours)) not in self._earnings:
+            net_price = self.settlement_price(contract, period) - contract.wheeling_per_mwh
+            self._earnings[key] = float(self.sold_mw(contract, period) @ net_price)
+        return self._earnings[key]
 
 
 def _power_market(case: Case, market: Market) -> PowerMarket:
     contracts = [contract for contract in case.contracts if contract.market == market.name]
     storage = [contract for contract in contracts if contract.is_storage]
-    hours = MarketHours(
-        hourly_values(case, "markets", market, "price_per_mwh"),
+    price = hourly_values(case, "markets", market, "price_per_mwh")
+    year = MarketHours(
+        price,
         1 - hourly_values(case, "markets", market, "clean_share"),
+        hourly_values(case, "markets", market, "co2_t_per_mwh"),
         tuple(Battery(contract.hours or 0.0, contract.round_trip_efficiency or 1.0) for contract in storage),
     )
-    outputs = {c.name: hourly_values(case, "contracts", c, "output") for c in contracts if not c.is_storage}
-    co2 = hourly_values(case, "markets", market, "co2_t_per_mwh")
-    return PowerMarket(hours, market.mean_price_per_mwh, co2, outputs, [contract.name for contract in storage])
+    return PowerMarket(
+        market,
+        year,
+        price if market.system_load_mw is None else hourly_values(case, "markets", market, "system_load_mw"),
+        {contract.name: contract_hours(case, contract, price) for contract in contracts},
+        [contract.name for contract in contracts if meets_load(contract)],
+        [contract.name for contract in storage],
+    )

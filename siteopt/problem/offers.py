@@ -1,18 +1,25 @@
-"""What is signed in tranches: power contracts and leases by the MW, and rentals by the GPU."""
+"""What is signed in tranches: contracts, leases, grid upgrades and plants by the MW, and rentals by the GPU."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from siteopt.case.case import Case, hourly_values
+from siteopt.case.case import Case
 from siteopt.case.estate_schema import Lease, Rental
-from siteopt.case.schema import Contract
+from siteopt.case.power_schema import Contract, Plant, Upgrade
+from siteopt.case.quarters import end_of
 from siteopt.case.values import YearlyValue, first_date, in_year, price_in
 from siteopt.engineering.hours import HOURS_PER_YEAR
+from siteopt.problem.markets import Markets
 from siteopt.problem.periods import Period, Timeline
 
-OfferTable = Literal["contracts", "leases", "rentals"]
+OfferTable = Literal["contracts", "leases", "rentals", "upgrades", "plants"]
+_FOR_EVER_YEARS = 400
+
+
+def _kw_months(period: Period) -> float:
+    return 12_000 * period.length_years
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,21 +32,34 @@ class Offer:
     """The periods in which a tranche may start."""
     term: int
     """In periods."""
-    least: float
-    """The smallest tranche."""
     most: YearlyValue
     price: YearlyValue
-    escalator: float
-    quantity: Callable[[Period], float]
+    quantity: Callable[[Period], float] = _kw_months
     """What the price is paid on in a period, for each MW or GPU."""
+    least: float = 0.0
+    """The smallest tranche."""
+    unit: float | None = None
+    escalator: float = 0.0
+    degradation: float = 0.0
+    """Of what it delivers; and of its payments, if they are by the MWh."""
+    lead: int = 0
+    """Periods from signing to the start."""
+    site: str | None = None
+    """That must be open at signing."""
+    group: str | None = None
 
     def most_running(self, period: Period) -> float:
         return math.inf if self.most is None else in_year(self.most, period.date)
 
+    def left(self, start: Period, period: Period) -> float:
+        """The share of its first year's output that a tranche still has."""
+        return (1 - self.degradation) ** int(period.date - start.date)
+
     def payment(self, start: Period, period: Period) -> float:
         """For one MW or GPU of the tranche that began in `start`."""
         growth = (1 + self.escalator) ** int(period.date - start.date)
-        return price_in(self.price, start.date) * growth * self.quantity(period)
+        left = self.left(start, period) if self.table == "contracts" else 1.0
+        return price_in(self.price, start.date) * growth * left * self.quantity(period)
 
 
 @dataclass(frozen=True)
@@ -48,41 +68,90 @@ class Tranche:
     start: int
     end: int
     size: float
+    is_new: bool = True
 
 
-def offers_of(case: Case, timeline: Timeline) -> dict[OfferTable, dict[str, Offer]]:
+def offers_of(case: Case, timeline: Timeline, markets: Markets) -> dict[OfferTable, dict[str, Offer]]:
     return {
-        "contracts": {row.name: _contract(case, row, timeline) for row in case.contracts},
+        "contracts": {row.name: _contract(row, timeline, markets) for row in case.contracts},
         "leases": {row.name: _lease(row, timeline) for row in case.leases},
         "rentals": {row.name: _rental(row, timeline) for row in case.rentals},
+        "upgrades": {row.name: _upgrade(row, timeline) for row in case.upgrades},
+        "plants": {row.name: _plant(row, timeline) for row in case.plants},
     }
 
 
-def _kw_months(period: Period) -> float:
-    return 12_000 * period.length_years
+def _starts(
+    timeline: Timeline, first_start: float | None, last_signing: float | None, lead: int, late: int = 0
+) -> range:
+    """`late` is the part of the lead by which the start slips."""
+    first = max(lead, 0 if first_start is None else timeline.index(first_start) + late)
+    signing_ends = timeline.end if last_signing is None else max(0, timeline.index(end_of(last_signing)))
+    return range(first, min(timeline.end, signing_ends + lead))
 
 
-def _contract(case: Case, row: Contract, timeline: Timeline) -> Offer:
-    window, term = timeline.window(row.available_from, row.available_until), timeline.steps(row.term_years)
-    terms = window, term, row.min_mw, row.max_mw
-    if row.is_storage:
-        return Offer("contracts", row.name, "storage_toll", *terms, row.price_per_kw_month, row.escalator, _kw_months)
-    output = hourly_values(case, "contracts", row, "output")
-    seasons = map(timeline.period, range(timeline.steps(1)))
-    mwh = {period.season: float(output[period.hours].sum()) for period in seasons}
+def _contract(row: Contract, timeline: Timeline, markets: Markets) -> Offer:
+    late, paid_for = timeline.steps(row.delay_years), markets[row.market].contracts[row.name].paid_for
+    lead = timeline.steps(row.lead_years) + late
+    mwh = {p.season: float(paid_for[p.hours].sum()) for p in map(timeline.period, range(timeline.steps(1)))}
+    lines = {"storage": "storage_toll", "certificates": "certificates"}
     return Offer(
-        "contracts", row.name, "clean_payments", *terms, row.price_per_mwh, row.escalator, lambda p: mwh[p.season]
+        "contracts",
+        row.name,
+        lines.get(row.kind, "clean_payments" if row.is_clean else "other_payments"),
+        _starts(timeline, row.available_from, row.available_until, lead, late),
+        timeline.steps(row.term_years),
+        row.max_mw,
+        row.price_per_kw_month if row.is_storage else row.price_per_mwh,
+        _kw_months if row.is_storage else lambda period: mwh[period.season],
+        least=row.max_mw if row.all_or_nothing else row.min_mw,
+        escalator=row.escalator,
+        degradation=row.degradation,
+        lead=lead,
+        group=row.exclusive_group,
     )
 
 
 def _lease(row: Lease, timeline: Timeline) -> Offer:
-    window = timeline.window(max(row.available_from or 0, first_date(row.price_per_kw_month)), row.available_until)
-    window = range(window.start, min(window.stop, timeline.orders_end))
-    terms = window, timeline.steps(row.term_years), row.min_mw, row.max_mw, row.price_per_kw_month, row.escalator
-    return Offer("leases", row.name, "lease_rent", *terms, _kw_months)
+    window = _starts(timeline, max(row.available_from or 0, first_date(row.price_per_kw_month)), row.available_until, 0)
+    terms = range(window.start, min(window.stop, timeline.orders_end)), timeline.steps(row.term_years), row.max_mw
+    return Offer(
+        "leases", row.name, "lease_rent", *terms, row.price_per_kw_month, least=row.min_mw, escalator=row.escalator
+    )
 
 
 def _rental(row: Rental, timeline: Timeline) -> Offer:
-    window = timeline.window(first_date(row.price_per_gpu_hour), row.available_until)
-    terms = window, timeline.steps(row.term_years) if row.term_years else 1, 0.0, row.max_gpus, row.price_per_gpu_hour
-    return Offer("rentals", row.name, "gpu_rent", *terms, 0.0, lambda period: HOURS_PER_YEAR * period.length_years)
+    window = _starts(timeline, first_date(row.price_per_gpu_hour), row.available_until, 0)
+    terms = window, timeline.steps(row.term_years) if row.term_years else 1, row.max_gpus, row.price_per_gpu_hour
+    return Offer("rentals", row.name, "gpu_rent", *terms, lambda period: HOURS_PER_YEAR * period.length_years)
+
+
+def _upgrade(row: Upgrade, timeline: Timeline) -> Offer:
+    lead = timeline.steps(row.lead_years)
+    first = _starts(timeline, row.available_from, None, lead).start
+    if row.accept_by is not None:
+        # An offer that must be accepted sooner than its lead time asks is accepted on its last day.
+        lead = max(lead, first - max(0, timeline.index(end_of(row.accept_by)) - 1))
+    window = range(first, _starts(timeline, None, row.accept_by, lead).stop)
+    terms = window, timeline.steps(_FOR_EVER_YEARS), row.mw, 0.0
+    return Offer(
+        "upgrades", row.name, "demand_charge", *terms, least=row.mw, lead=lead, site=row.site, group=row.exclusive_group
+    )
+
+
+def _plant(row: Plant, timeline: Timeline) -> Offer:
+    lead = timeline.steps(row.lead_years)
+    return Offer(
+        "plants",
+        row.name,
+        "plant_rent_and_upkeep",
+        _starts(timeline, row.available_from, row.available_until, lead),
+        timeline.steps(row.life_years),
+        row.max_mw,
+        row.rent_per_kw_month + row.fixed_cost_per_kw_year / 12,
+        least=row.min_mw,
+        unit=row.unit_mw,
+        degradation=row.degradation,
+        lead=lead,
+        site=row.site,
+    )

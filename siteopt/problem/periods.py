@@ -32,6 +32,10 @@ class Period:
     def hours(self) -> slice:
         return slice(*self.season)
 
+    @property
+    def hour_count(self) -> int:
+        return self.season[1] - self.season[0]
+
 
 class Timeline:
     def __init__(self, horizon: Horizon) -> None:

@@ -14,6 +14,7 @@ from siteopt.problem.markets import Markets
 from siteopt.problem.offers import offers_of
 from siteopt.problem.periods import Timeline
 from siteopt.problem.pins import pinned
+from siteopt.problem.supply import Supply
 from siteopt.problem.work import resolve_work
 
 REDUNDANCY_RANK = {level: rank for rank, level in enumerate(get_args(RedundancyLevel))}
@@ -30,6 +31,9 @@ class Problem:
         self.sites = {site.name: site for site in case.sites}
         """The case's sites, and one for each lease."""
         self.sites |= {name: leased_site(lease, self.sites[lease.site]) for name, lease in self.leases.items()}
+        self.sites_in = {
+            m.name: [name for name, site in self.sites.items() if site.market == m.name] for m in case.markets
+        }
         self.designs = {design.name: design for design in all_designs(case)}
         self.systems = {system.name: system for system in case.systems}
         self.workloads = {workload.name: workload for workload in case.workloads}
@@ -37,7 +41,13 @@ class Problem:
         self.rentals = {rental.name: rental for rental in case.rentals}
         self.retrofits = {retrofit.name: retrofit for retrofit in case.retrofits}
         self.markets = Markets(case, self.accounts)
-        self.offers = offers_of(case, self.timeline)
+        self.upgrades = {upgrade.name: upgrade for upgrade in case.upgrades}
+        self.plants = {plant.name: plant for plant in case.plants}
+        bills: dict[object, float] = {}
+        self.supplies = {
+            name: Supply(case, site, self.markets, self.accounts, bills) for name, site in self.sites.items()
+        }
+        self.offers = offers_of(case, self.timeline, self.markets)
         self.racks = {
             (design.name, system.name): Rack(design, system, size)
             for design in self.designs.values()

@@ -59,7 +59,7 @@ def size_on(case: Case, workload: Workload, system: System, date: float) -> Sizi
 
 
 def size_with(case: Case, workload: Workload, gpu: Accelerator | None, measured: float | None, date: float) -> Sizing:
-    shape, start = model_shape(case, workload), case.horizon.first
+    shape, start = model_shape(case, workload), case.horizon.base
     gain, reserve = efficiency(workload, date, start), workload.peak_to_mean * (1 + workload.headroom)
     if workload.kind == "training":
         return _trained(_run(workload, shape, training_tokens(workload, date, start) / gain), gpu, measured, gain)
@@ -68,7 +68,9 @@ def size_with(case: Case, workload: Workload, gpu: Accelerator | None, measured:
         sizing = Sizing(measured=True, rate_per_gpu=measured, replica_gpus=fewest or 1)
     else:
         least, most = units_range(workload, date, start)
-        sizing = _served(workload, shape, gpu, (least if case.objective == "min_cost" else most) * reserve / gain)
+        sizing = _served(
+            workload, shape, gpu, (least if case.objective in ("min_cost", "min_carbon") else most) * reserve / gain
+        )
     if sizing.rate_per_gpu is None:
         return sizing
     return replace(sizing, rate_per_gpu=sizing.rate_per_gpu * gain, units_per_gpu=sizing.rate_per_gpu * gain / reserve)

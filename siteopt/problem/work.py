@@ -52,7 +52,7 @@ def resolve_work(case: Case, findings: Findings) -> dict[tuple[str, int], Work]:
 
 
 def _work_in(case: Case, workload: Workload, date: float, places: dict[str, float]) -> Work:
-    start, weight, sizings, priced = case.horizon.first, workload.weight, {}, workload.revenue_per_gpu_hour
+    start, weight, sizings, priced = case.horizon.base, workload.weight, {}, workload.revenue_per_gpu_hour
     least, most = units_range(workload, date, start)
     systems = [system for system in case.systems if priced is None or system.name in priced]
     if workload.kind == "units":
@@ -63,14 +63,14 @@ def _work_in(case: Case, workload: Workload, date: float, places: dict[str, floa
         rates = {name: sizing.units_per_gpu for name, sizing in sizings.items() if sizing.units_per_gpu}
         if case.objective == "max_compute" and rates:
             weight *= _h100s_per_unit(case, workload, date, rates)
-    utilization, per_unit = in_year(workload.utilization, date), revenue_per_unit_year(workload, date)
+    utilization, per_unit = in_year(workload.utilization, date, 1.0), revenue_per_unit_year(workload, date)
     revenue = {
         system.name: utilization * (per_unit + revenue_per_gpu_year(workload, system, date, start) / rates[system.name])
         for system in systems
         if system.name in rates
     }
     single_cluster = workload.single_cluster or workload.kind == "training"
-    most = least if case.objective == "min_cost" else most
+    most = least if case.objective in ("min_cost", "min_carbon") else most
     return Work(least, most, rates, weight, revenue, utilization, places, single_cluster, sizings)
 
 

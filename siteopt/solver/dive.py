@@ -58,8 +58,7 @@ def _without_slivers(rows: Rows, variant: Variant, x: Floats, fraction: Floats) 
 
     Merely rounding the rack down would let a sliver of another kind of rack take its place, and then another.
     """
-    row_of = np.repeat(np.arange(len(rows.starts)), np.diff(rows.starts, append=len(rows.values)))
-    upper = rows.upper.copy()
+    row_of, upper = rows.row_of, rows.upper.copy()
     upper[list(variant.row_bounds)] = [high for _, high in variant.row_bounds.values()]
     slack = upper - np.bincount(row_of, rows.values * x[rows.columns], len(upper))
     loose = (fraction[rows.columns] > 0) & (rows.values > 0) & np.isinf(rows.lower)[row_of]

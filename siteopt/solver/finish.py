@@ -11,7 +11,7 @@ from siteopt.plan.audit import audit_decisions
 from siteopt.solver.dive import WHOLE, dive, round_racks
 from siteopt.solver.highs import QUICK
 from siteopt.solver.program import Linear, Variant
-from siteopt.solver.workspace import Candidate, Goal, Workspace
+from siteopt.solver.workspace import TWO_STAGES, Candidate, Goal, Workspace
 
 _LEAST_TRANCHE_MW = 1e-4
 _ATTEMPTS = 4
@@ -59,7 +59,7 @@ def _settle_contracts(space: Workspace, goal: Goal, x: Floats, precision: float)
     layout = space.layout
     buildings = np.concatenate([layout.sites, layout.halls])
     variant = goal.variant.fixed(layout.racks, x).within(buildings, upper=np.round(x[buildings]))
-    if goal.kind == "max_compute":
+    if goal.kind in TWO_STAGES:
         most = space.mip(variant, layout.integers, start=x, mip_rel_gap=precision, **QUICK)
         if most.x is None:
             return

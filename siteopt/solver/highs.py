@@ -67,7 +67,6 @@ class LpSolution:
     x: Floats
     value: float
     row_duals: Floats
-    cut_duals: Floats
 
 
 class Lp:
@@ -98,8 +97,8 @@ class Lp:
             status = highs.getModelStatus()
             if status == _Status.kOptimal:
                 solution = highs.getSolution()
-                row_duals, cut_duals = np.split(np.abs(solution.row_dual), [self._first_cut])
-                return LpSolution(np.array(solution.col_value), highs.getObjectiveValue(), row_duals, cut_duals)
+                row_duals = np.array(solution.row_dual[: self._first_cut])
+                return LpSolution(np.array(solution.col_value), highs.getObjectiveValue(), row_duals)
             # A solve from a basis skips presolve, whose verdict of "infeasible" would need confirming.
             if status in _INFEASIBLE and (had_basis or presolve == "off"):
                 return None

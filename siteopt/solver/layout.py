@@ -18,11 +18,17 @@ class Layout:
     def __init__(self, model: Context, program: Program) -> None:
         self._model, self._program = model, program
         block = model.block
-        self.sites = self._columns(block.is_open, block.waterside_built, block.leases_signed)
+        self.sites = self._columns(block.is_open, block.waterside_built, block.leases_signed, block.upgrades_signed)
         self.halls = self._columns(block.halls_so_far, block.retrofits_so_far)
-        self.choices = self._columns(block.cluster_chosen, block.no_load)
+        self.choices = self._columns(block.cluster_chosen, block.no_load, block.connected)
         self.racks = self._columns(block.racks_bought, block.racks_held, block.racks_running)
-        self.tranches = self._columns(block.contracts_signed)
+        self.tranches = self._columns(
+            block.contracts_chosen,
+            block.contracts_signed,
+            block.upgrades_chosen,
+            block.plants_signed,
+            block.plants_units,
+        )
         self.replicas = self._columns(block.replica_used)
         self.structure = np.concatenate([self.choices, self.sites, self.halls])
         """The integer columns that are hard to choose. Racks are many and small, and round well."""
@@ -36,6 +42,7 @@ class Layout:
             (block.halls_so_far, 0),
             (block.retrofits_so_far, 0),
             (block.leases_signed, 0),
+            (block.connected, 0),
             (block.racks_bought, 0),
             (block.racks_held, 0),
             (block.racks_running, 0),
@@ -46,6 +53,9 @@ class Layout:
         )
         for variables, position in by_site:
             self.site_of[self._columns(variables)] = [site_index.get(key[position], -1) for key in variables]
+
+        upgrades = block.upgrades_signed
+        self.site_of[self._columns(upgrades)] = [site_index[model.problem.upgrades[name].site] for name, _ in upgrades]
 
     def decisions(self, x: Floats) -> Decisions:
         model, block, problem, date = (
@@ -68,22 +78,44 @@ class Layout:
         for (_, name, end), count in self._whole(x, block.racks_held).items():
             if end < problem.held.racks[name].each.end:
                 tables["retirements"].append({"existing": name, "year": date(end), "count": count})
-        for table, size in (("contracts", "mw"), ("leases", "mw"), ("rentals", "gpus")):
-            for (name, p), value in self._chosen(x, block.component(f"{table}_size")).items():
-                tables[table].append({table.removesuffix("s"): name, "year": date(p), size: _tidy(value)})
         # The solver may open a site that costs nothing, and never use it.
-        used = {row["site"] for row in tables["halls"]} | problem.held.sites
+        used = {row["site"] for row in tables["halls"]} | problem.held.sites.keys()
+        for table in problem.offers:
+            size, offers = "gpus" if table == "rentals" else "mw", problem.offers[table]
+            for (name, p), value in self._chosen(x, block.component(f"{table}_size")).items():
+                if value >= max(offers[name].least, offers[name].unit or 0) / 2:
+                    tables[table].append({table.removesuffix("s"): name, "year": date(p), size: _tidy(value)})
+                    used.add(offers[name].site)
         for site in problem.case.sites:
             if problem.least_pinned("sites", site=site.name) or any(
                 in_year(site.load_mw, p.date) for p in problem.periods
             ):
                 used.add(site.name)
         openings = [{"site": s, "opened": date(p)} for (s, p), _ in self._increases(x, block.is_open) if s in used]
+        tables["exits"], tables["grid_draws"] = self._exits(x, used), self._draws(x, used)
         by_date = {
             name: sorted(rows, key=lambda row: row.get("year") or row["ordered"]) for name, rows in tables.items()
         }
         service = sorted(self._service(x), key=lambda row: row.year)
         return Decisions.model_validate({**by_date, "sites": openings, "service": service})
+
+    def _exits(self, x: Floats, used: set[str]) -> list[dict[str, Any]]:
+        """Those that end a commitment. Where there is none, the solver is free to leave for no reason."""
+        model, connected, first = self._model, self._whole(x, self._model.block.connected), dict[str, int]()
+        gone = [key for key in model.block.connected if key not in connected and key[0] in used]
+        for site, p in gone:
+            first.setdefault(site, p)
+        relieved = {key[0] for key in gone if self._program.linear(model.contracted_mw[key]).at(x) > _NOISE}
+        return [{"site": s, "year": model.problem.timeline.date(p)} for s, p in first.items() if s in relieved]
+
+    def _draws(self, x: Floats, used: set[str]) -> list[dict[str, Any]]:
+        block, date = self._model.block, self._model.problem.timeline.date
+        chosen = {name: self._chosen(x, block.component(name)) for name in ("firm_mw", "interruptible_mw")}
+        return [
+            {"site": site, "year": date(p), **{name: _tidy(mw.get((site, p), 0.0)) for name, mw in chosen.items()}}
+            for site, p in block.firm_mw
+            if site in used
+        ]
 
     def _service(self, x: Floats) -> Iterator[Assignment]:
         model, problem = self._model, self._model.problem

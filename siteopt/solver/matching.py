@@ -1,39 +1,48 @@
 """Finds the cuts that a solution of the relaxation breaks."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
-from siteopt.dispatch.cuts import cut_from
-from siteopt.dispatch.market import LEAST_UNMATCHED, Dispatch, MarketHours, Weights
-from siteopt.dispatch.portfolio import Position, dispatch_portfolio
+from siteopt.dispatch.area import CO2, COST, Area, Dispatch
+from siteopt.dispatch.portfolio import Budget, Position, dispatch_portfolio, weighted
 from siteopt.engineering.hours import Floats
-from siteopt.model.context import MWH_PER_UNIT, Context, MatchedYear
-from siteopt.solver.program import Indices, Program
+from siteopt.model.context import MWH_PER_UNIT, Context
+from siteopt.solver.highs import LpSolution
+from siteopt.solver.program import Indices, Linear, Program
 
 VIOLATION = 2e-7
 """A cut broken by less is within the LP's own tolerance."""
 _DESPERATE = 30
-"""A price on unmatched energy this many times the market's."""
+"""A price on unmatched energy, or on anything else but cost, this many times the market's."""
 
 
 @dataclass(eq=False)
 class Slot:
-    """One market in one period. Its columns are MW of shapes and batteries, then unmatched energy, then earnings."""
+    """One area in one period. Its columns are its MW, then its outputs."""
 
-    hours: MarketHours
-    shapes: Floats
-    load_mwh_per_mw: Floats
+    area: Area
     columns: Indices
-    most_earned_row: int
+    units: Floats
+    """Of its outputs in the model."""
+    rows: Indices
+    """The program's rows that use its outputs, but for seed cuts."""
+    in_rows: Floats
+    """By row and output."""
     centre: Floats | None = None
     """A running mean of recent solutions. Cuts taken there stop the LP from zigzagging."""
 
-    def position(self, point: Floats) -> Position:
-        mw = np.maximum(point[:-2], 0)
-        return Position(self.hours, mw[: len(self.shapes)] @ self.shapes, mw[len(self.shapes) :])
+    @property
+    def outputs(self) -> Indices:
+        return self.columns[-len(self.units) :]
+
+    def mw(self, point: Floats) -> Floats:
+        return np.maximum(point[: -len(self.units)], 0)
+
+    def prices(self, objective: Linear, solution: LpSolution) -> Floats:
+        """What one more of each output would add to the objective."""
+        return np.maximum(0, objective.coefficients[self.outputs] - solution.row_duals[self.rows] @ self.in_rows)
 
 
 @dataclass(eq=False)
@@ -46,89 +55,114 @@ class CutRow:
 
 
 @dataclass(frozen=True, eq=False)
-class TargetYear:
+class SlotYear:
     slots: list[Slot]
-    target: float
-    allowance_row: int
+    budgets: dict[int, list[Floats]]
+    """By row of the program, the coefficients on each slot's outputs."""
 
-    def load_mwh(self, x: Floats) -> float:
-        return sum(float(x[slot.columns[: len(slot.load_mwh_per_mw)]] @ slot.load_mwh_per_mw) for slot in self.slots)
+    def used(self, row: int, x: Floats) -> float:
+        return weighted(self.budgets[row], [x[slot.outputs] for slot in self.slots])
 
 
 @dataclass(frozen=True)
 class Reality:
-    """How real schedules fall short of a solution in one year, in the model's units."""
+    """How real schedules fall short of a solution in one year."""
 
-    excess_unmatched: float
-    missing_earnings: float
+    error: float
+    """What that could add to the objective."""
+    breaks_a_budget: bool
+    unpriced: bool
+    """Whether they leave load unserved, or break a budget on which the solution puts no price."""
     cuts: list[CutRow]
 
 
 class Matching:
-    def __init__(self, model: Context, program: Program) -> None:
-        self._money_unit = model.money_unit
-        self.years = [_target_year(model, program, year) for year in model.matched_years]
+    def __init__(self, model: Context, program: Program, npv_cost: Linear) -> None:
+        self._program, self._npv_cost = program, npv_cost
+        self._least_carbon = model.problem.case.objective == "min_carbon"
+        by_year, seeds = defaultdict(list), [program.row(row) for row in model.block.seed_cuts.values()]
+        for each in model.slots:
+            columns, units = program.columns([*each.mw, *each.outputs]), np.full(len(each.outputs), MWH_PER_UNIT)
+            units[COST] = model.money_unit
+            rows, in_rows = program.rows.using(columns[-len(units) :])
+            kept = ~np.isin(rows, seeds)
+            by_year[each.period.year].append(Slot(each.area, columns, units, rows[kept], in_rows[kept]))
+        self.years = []
+        for year, slots in by_year.items():
+            budgets = {
+                row: [(slot.rows == row) @ slot.in_rows for slot in slots]
+                for row in map(program.row, model.budget_rows[year])
+            }
+            self.years.append(SlotYear(slots, {row: each for row, each in budgets.items() if any(map(np.any, each))}))
         self.slots = [slot for year in self.years for slot in year.slots]
-        self._pool: defaultdict[MarketHours, list[Floats]] = defaultdict(list)
-        """Every cut found, by market: one year's cut holds in all with the same prices."""
+        self._pool: defaultdict[Area, list[Floats]] = defaultdict(list)
+        """Every cut found, by area: one period's cut holds in all that are alike."""
 
-    def at_prices(self, slot: Slot, x: Floats, on_unmatched: float, on_earnings: float) -> tuple[list[CutRow], float]:
+    def at_prices(self, slot: Slot, x: Floats, prices: Floats) -> tuple[list[CutRow], float]:
         """Cuts from a dispatch at the LP's own prices, and what they could add to its value."""
-        weights = LEAST_UNMATCHED
-        if on_earnings and slot.hours.batteries:
-            weights = Weights(1.0, on_unmatched / on_earnings * self._money_unit / MWH_PER_UNIT)
-        point = x[slot.columns]
+        weights, area, point = prices / slot.units, slot.area, x[slot.columns]
+        weights[COST] *= bool(area.sites or area.hours.batteries)
+        if not (weights.any() if area.sites else (prices[COST + 1 :] > 1e-12).any()):
+            return [], 0.0
         slot.centre = point if slot.centre is None else (slot.centre + point) / 2
-        cuts = [self._cut_at(slot, point, weights)]
+        cuts = self._cuts_at(slot, point, weights)
+        gain = max(0.0, -float(cuts[0] @ point)) * float((weights * slot.units).max())
         if slot.centre is not point:
-            cuts.append(self._cut_at(slot, slot.centre, weights))
-        if weights.unmatched > _DESPERATE * (1 + np.abs(slot.hours.price_per_mwh).mean()):
-            # The LP is paying with earnings for a target that may be out of reach. Only this cut can tell it so.
-            cuts.append(self._cut_at(slot, point, LEAST_UNMATCHED))
-        gain = on_unmatched * max(0.0, -float(cuts[0] @ point)) / cuts[0][-2]
-        pool = np.array(self._pool[slot.hours])
+            cuts += self._cuts_at(slot, slot.centre, weights)
+        if 0 < weights[COST] * _DESPERATE * (1 + np.abs(area.hours.price_per_mwh).mean()) < weights.max():
+            # The LP is paying with cost for a target that may be out of reach. Only this cut can tell it so.
+            cuts += self._cuts_at(slot, point, weights - weights[COST] * area.only(COST))
+        pool = np.array(self._pool[area])
         return _broken(slot, point, [*cuts, pool[np.argmin(pool @ point)]]), gain
 
-    def reality(self, year: TargetYear, x: Floats, tolerance: float) -> Reality:
+    def reality(self, year: SlotYear, objective: Linear, solution: LpSolution, tolerance: float) -> Reality:
         """Dispatch the whole portfolio as the audit will."""
-        load_mwh = year.load_mwh(x)
-        allowed_mwh = (1 - year.target) * load_mwh if load_mwh > 1e-6 else math.inf
-        positions = [slot.position(x[slot.columns]) for slot in year.slots]
-        real = dispatch_portfolio(positions, allowed_mwh, tolerance * self._money_unit)
-        rows = []
-        for index, slot in enumerate(year.slots):
-            rows += _broken(slot, x[slot.columns], [self._pooled(slot, trial[index]) for trial in real.trials])
-        excess = max(0.0, real.unmatched_mwh - allowed_mwh - 1e-9 * load_mwh) / MWH_PER_UNIT
-        missing = sum(float(x[slot.columns[-1]]) for slot in year.slots) - real.earnings / self._money_unit
-        return Reality(excess, max(0.0, missing), rows)
+        x, slots, rows = solution.x, year.slots, self._program.rows
+        positions = [Position(slot.area, slot.mw(x[slot.columns])) for slot in slots]
+        claimed = [x[slot.outputs] * slot.units for slot in slots]
+        size = 10 * sum(held.area.energy_mwh(held.mw) for held in positions) / MWH_PER_UNIT
+        budgets, prices = [], []
+        for row, coefficients in year.budgets.items():
+            weights = [each / slot.units for each, slot in zip(coefficients, slots, strict=True)]
+            budgets.append(Budget(weights, rows.upper[row] - rows.activity(row, x) + year.used(row, x), size))
+            prices.append(abs(solution.row_duals[row]))
+        if self._least_carbon:
+            weights = [slot.area.only(CO2) / MWH_PER_UNIT for slot in slots]
+            budgets.append(Budget(weights, weighted(weights, claimed), size))
+            prices.append(float(slots[0].prices(objective, solution)[CO2]))
+        money = [self._npv_cost.coefficients[slot.outputs] / slot.units for slot in slots]
+        real = dispatch_portfolio(positions, money, budgets, tolerance)
+        cuts = [
+            row
+            for slot, trials in zip(slots, real.trials, strict=True)
+            for row in _broken(
+                slot, x[slot.columns], [c for each in trials for c in self._cuts(slot, x[slot.columns], each)]
+            )
+        ]
+        excess = np.array([budget.excess(real.outputs) for budget in budgets])
+        unserved = sum(schedule.unserved_mwh for schedule in real.schedules) > 1e-7 * size
+        error = max(0.0, weighted(money, real.outputs) - weighted(money, claimed)) + float(excess @ prices)
+        return Reality(
+            error, bool(excess[: len(year.budgets)].any()), unserved or bool(excess[np.equal(prices, 0)].any()), cuts
+        )
 
-    def _cut_at(self, slot: Slot, point: Floats, weights: Weights) -> Floats:
-        held = slot.position(point)
-        return self._pooled(slot, slot.hours.dispatch(held.net_load_mw, held.storage_mw, weights))
+    def _cuts_at(self, slot: Slot, point: Floats, weights: Floats) -> list[Floats]:
+        return self._cuts(slot, point, slot.area.dispatch(slot.mw(point), weights))
 
-    def _pooled(self, slot: Slot, dispatch: Dispatch) -> Floats:
-        cut = cut_from(slot.hours, slot.shapes, dispatch)
-        on_unmatched = cut.weights.unmatched * MWH_PER_UNIT
-        on_earnings = cut.weights.earnings * self._money_unit if slot.hours.batteries else 0.0
-        coefficients = np.append(-cut.slopes, [on_unmatched, -on_earnings]) / (max(on_unmatched, on_earnings) or 1)
-        self._pool[slot.hours].append(coefficients)
-        return coefficients
+    def _cuts(self, slot: Slot, point: Floats, dispatch: Dispatch) -> list[Floats]:
+        """Where load goes unserved, a second cut asks for more supply, whatever it costs."""
+        dispatches = [dispatch]
+        if dispatch.schedule.unserved_mwh > 1e-9:
+            dispatches.append(slot.area.dispatch(slot.mw(point), np.zeros(len(slot.units))))
+        cuts = []
+        for each in dispatches:
+            slopes, on_outputs = slot.area.slopes(each), each.weights * slot.units
+            on_outputs[COST] *= bool(slot.area.sites or slot.area.hours.batteries)
+            cuts.append(np.append(-slopes, on_outputs) / (on_outputs.max() or np.abs(slopes).max(initial=0) / 10 or 1))
+        self._pool[slot.area] += cuts
+        return cuts
 
 
 def _broken(slot: Slot, point: Floats, cuts: list[Floats]) -> list[CutRow]:
     distinct = {cut.tobytes(): cut for cut in cuts}
     return [CutRow(slot, cut) for cut in distinct.values() if cut @ point < -VIOLATION]
-
-
-def _target_year(model: Context, program: Program, year: MatchedYear) -> TargetYear:
-    slots = [
-        Slot(
-            model.problem.markets.hours(matched.market, matched.period),
-            matched.shapes,
-            matched.shapes[: matched.load_count].sum(axis=1),
-            program.columns([*matched.mw, matched.unmatched, matched.earnings]),
-            program.row(matched.most_earned),
-        )
-        for matched in year.markets
-    ]
-    return TargetYear(slots, year.target, program.row(year.allowance))

@@ -6,6 +6,7 @@ The search solves many variants of one program, so the block is compiled once an
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,23 @@ class Rows:
             values.extend(row_values)
         indices = np.array(starts, dtype=np.int32), np.array(columns, dtype=np.int32)
         return Rows(np.array(lower, dtype=float), np.array(upper, dtype=float), *indices, np.array(values, dtype=float))
+
+    @cached_property
+    def row_of(self) -> Indices:
+        """For each of `values`."""
+        return np.repeat(np.arange(len(self.starts), dtype=np.int32), np.diff(self.starts, append=len(self.values)))
+
+    def activity(self, row: int, x: Floats) -> float:
+        own = slice(self.starts[row], self.starts[row + 1] if row + 1 < len(self.starts) else None)
+        return float(self.values[own] @ x[self.columns[own]])
+
+    def using(self, columns: Indices) -> tuple[Indices, Floats]:
+        """The rows that use any of some consecutive columns, and their coefficients on them."""
+        entries = np.flatnonzero((self.columns >= columns[0]) & (self.columns <= columns[-1]))
+        rows, position = np.unique(self.row_of[entries], return_inverse=True)
+        coefficients = np.zeros((len(rows), len(columns)))
+        coefficients[position, self.columns[entries] - columns[0]] = self.values[entries]
+        return rows, coefficients
 
 
 @dataclass(frozen=True, eq=False)

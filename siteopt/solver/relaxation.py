@@ -4,24 +4,26 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 
-from siteopt.dispatch.market import MarketHours
+from siteopt.dispatch.area import Area
 from siteopt.engineering.hours import Floats
-from siteopt.model.context import MWH_PER_UNIT, Context
+from siteopt.model.context import Context
 from siteopt.solver.clock import Clock
 from siteopt.solver.highs import Lp, LpSolution
 from siteopt.solver.matching import VIOLATION, CutRow, Matching
-from siteopt.solver.program import Program, Rows, Variant
+from siteopt.solver.program import Linear, Program, Rows, Variant
 
 _IDLE_ROUNDS = 8
 _MOST_ROUNDS = 1000
+_REALITY_ROUNDS = 4
 
 
 class Relaxation:
-    def __init__(self, model: Context, program: Program, variant: Variant, clock: Clock) -> None:
-        self._lp, self._clock, self._matching = Lp(program, variant, clock), clock, Matching(model, program)
+    def __init__(self, model: Context, program: Program, variant: Variant, npv_cost: Linear, clock: Clock) -> None:
+        self._lp, self._clock, self._matching = Lp(program, variant, clock), clock, Matching(model, program, npv_cost)
+        self._upper, self._has_sites = program.rows.upper, any(slot.area.sites for slot in self._matching.slots)
         self._rows: list[CutRow] = []
-        self._lasting: defaultdict[MarketHours, dict[bytes, Floats]] = defaultdict(dict)
-        """By market, the cuts that held some final solution in place. Integer searches get only these."""
+        self._lasting: defaultdict[Area, dict[bytes, Floats]] = defaultdict(dict)
+        """By area, the cuts that held some final solution in place. Integer searches get only these."""
 
     @property
     def lasting_cut_count(self) -> int:
@@ -29,16 +31,16 @@ class Relaxation:
 
     def lasting_cuts(self) -> Rows:
         slots = self._matching.slots
-        return Rows.of((0, math.inf, slot.columns, cut) for slot in slots for cut in self._lasting[slot.hours].values())
+        return Rows.of((0, math.inf, slot.columns, cut) for slot in slots for cut in self._lasting[slot.area].values())
 
     def solve(self, variant: Variant) -> LpSolution | None:
         """One solve with the cuts found so far. None if infeasible."""
         return self._lp.solve(variant)
 
     def with_margin(self, variant: Variant, x: Floats, share: float) -> Variant:
-        """Gives up a share of each year's allowance at `x`, since cuts approach a target from outside."""
-        margins = {year.allowance_row: share * (1 - year.target) * year.load_mwh(x) for year in self._matching.years}
-        return variant.with_rows({row: (-math.inf, -mwh / MWH_PER_UNIT) for row, mwh in margins.items()})
+        """Gives up a share of what `x` uses of each budget, since cuts approach a target from outside."""
+        used = {row: year.used(row, x) for year in self._matching.years for row in year.budgets}
+        return variant.with_rows({row: (-math.inf, self._upper[row] - share * each) for row, each in used.items()})
 
     def refine(self, variant: Variant, tolerance: float, meet_targets: bool = False) -> LpSolution | None:
         """Add cuts until real schedules would change the objective by about `tolerance` at most.
@@ -48,18 +50,21 @@ class Relaxation:
         for slot in self._matching.slots:
             slot.centre = None
         solution = self._lp.solve(variant)
-        for _ in range(_MOST_ROUNDS if self._matching.slots else 0):
+        for number in range(1, _MOST_ROUNDS if self._matching.slots else 0):
             if solution is None:
                 self._keep(self._rows)
                 break
-            new_rows, gain = self._cuts_at_dual_prices(solution)
+            new_rows, gain = self._cuts_at_dual_prices(variant.objective, solution)
             if gain <= tolerance or not new_rows:
-                needed = self._cuts_from_real_schedules(solution, tolerance, meet_targets)
+                needed = self._cuts_from_real_schedules(variant.objective, solution, tolerance, meet_targets)
                 if not needed:
                     x = solution.x
                     self._keep(row for row in self._rows if row.coefficients @ x[row.slot.columns] <= VIOLATION)
                     break
                 new_rows += needed
+            elif self._has_sites and number % _REALITY_ROUNDS == 0:
+                # With several budgets, the LP's own prices can creep towards the true ones for hundreds of rounds.
+                new_rows += self._cuts_from_real_schedules(variant.objective, solution, gain, meet_targets=False)
             before = solution.value
             self._replace_idle_rows(solution, new_rows)
             solution = self._lp.solve(variant)
@@ -69,36 +74,29 @@ class Relaxation:
                     row.idle_rounds = 0
         return solution
 
-    def _cuts_at_dual_prices(self, solution: LpSolution) -> tuple[list[CutRow], float]:
-        on_earnings = {slot: solution.row_duals[slot.most_earned_row] for slot in self._matching.slots}
-        for row, dual in zip(self._rows, solution.cut_duals, strict=True):
-            on_earnings[row.slot] -= dual * row.coefficients[-1]
+    def _cuts_at_dual_prices(self, objective: Linear, solution: LpSolution) -> tuple[list[CutRow], float]:
         new_rows, gain = [], 0.0
-        for year in self._matching.years:
-            on_unmatched = solution.row_duals[year.allowance_row]
-            for slot in year.slots if on_unmatched > 1e-12 else ():
-                self._clock.check()
-                rows, slot_gain = self._matching.at_prices(slot, solution.x, on_unmatched, on_earnings[slot])
-                new_rows += rows
-                gain += slot_gain
+        for slot in self._matching.slots:
+            self._clock.check()
+            rows, slot_gain = self._matching.at_prices(slot, solution.x, slot.prices(objective, solution))
+            new_rows += rows
+            gain += slot_gain
         return new_rows, gain
 
-    def _cuts_from_real_schedules(self, solution: LpSolution, tolerance: float, meet_targets: bool) -> list[CutRow]:
+    def _cuts_from_real_schedules(
+        self, objective: Linear, solution: LpSolution, tolerance: float, meet_targets: bool
+    ) -> list[CutRow]:
         new_rows, tolerance = [], tolerance / len(self._matching.years)
         for year in self._matching.years:
             self._clock.check()
-            real, price = (
-                self._matching.reality(year, solution.x, tolerance / 4),
-                solution.row_duals[year.allowance_row],
-            )
-            error = real.missing_earnings + price * real.excess_unmatched
-            if error > tolerance or (real.excess_unmatched and (meet_targets or not price)):
+            real = self._matching.reality(year, objective, solution, tolerance / 4)
+            if real.error > tolerance or real.unpriced or (meet_targets and real.breaks_a_budget):
                 new_rows += real.cuts
         return new_rows
 
     def _keep(self, rows: Iterable[CutRow]) -> None:
         for row in rows:
-            self._lasting[row.slot.hours][row.coefficients.tobytes()] = row.coefficients
+            self._lasting[row.slot.area][row.coefficients.tobytes()] = row.coefficients
 
     def _replace_idle_rows(self, solution: LpSolution, new_rows: list[CutRow]) -> None:
         for row in self._rows:

@@ -13,7 +13,8 @@ from siteopt.plan.schema import Figures, Objective, Plan, Run, Status
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock, OutOfTime
 from siteopt.solver.search import AGREEMENT, Search
-from siteopt.solver.workspace import Goal, Workspace
+from siteopt.solver.whole_terms import whole_term_warnings
+from siteopt.solver.workspace import TWO_STAGES, Goal, Workspace
 
 PRECISION = 1e-6
 """The smallest gap that the solver's arithmetic can always prove."""
@@ -44,13 +45,16 @@ def solve_problem(problem: Problem, gap: float, clock: Clock, on_progress: Calla
         return _plan(problem, {"objective": Objective(kind=case.objective)}, "no_plan", _run(problem, gap, clock, None))
     search = last = Search(space, space.goal, gap, report)
     search.run()
-    if search.best and case.objective == "max_compute":
+    if search.best and case.objective in TWO_STAGES:
         cheapest = Goal("min_cost", space.money_unit, space.cheapest(space.goal.variant, search.best.x))
         last = Search(space, cheapest, gap, report, start=search.best)
         last.run()
         search.best = last.best
     exact = None if search.out_of_time or last.out_of_time else search.proven or search.bound == math.inf
-    return _plan(problem, _figures(search, last), _status(search), _run(problem, gap, clock, exact))
+    figures = _figures(search, last)
+    if search.best and case.finance.contract_terms == "horizon":
+        figures["warnings"] += whole_term_warnings(space, search.best)
+    return _plan(problem, figures, _status(search), _run(problem, gap, clock, exact))
 
 
 def _plan(problem: Problem, figures: dict[str, Any], status: Status, run: Run) -> Plan:
@@ -104,5 +108,7 @@ def _objective(search: Search) -> Objective:
         return Objective(kind=goal.kind, value=value, bound=bound, gap=0.0, gap_money=0.0)
     gap = abs(value - bound) / size if size else None
     # Compute is put into money at what this plan pays for each unit.
-    gap_money = abs(value - bound) if goal.kind != "max_compute" else None if gap is None else gap * abs(npv_cost)
+    gap_money = abs(value - bound) if goal.kind not in TWO_STAGES else None
+    if goal.kind == "max_compute" and gap is not None:
+        gap_money = gap * abs(npv_cost)
     return Objective(kind=goal.kind, value=value, bound=bound, gap=gap, gap_money=gap_money)

@@ -8,8 +8,10 @@ import numpy as np
 import pyomo.core as pyo
 
 from siteopt.case.schema import ObjectiveKind
+from siteopt.case.values import in_year
 from siteopt.engineering.hours import Floats
 from siteopt.model.build import build_model
+from siteopt.model.context import MWH_PER_UNIT, Context, Expression, total
 from siteopt.plan.schema import Audit
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock
@@ -17,6 +19,10 @@ from siteopt.solver.highs import MipResult, solve_mip
 from siteopt.solver.layout import Layout
 from siteopt.solver.program import Indices, Program, Variant
 from siteopt.solver.relaxation import Relaxation
+
+TWO_STAGES = ("max_compute", "min_carbon")
+"""Objectives after which a second search lowers the cost."""
+_NO_LIMIT = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +48,10 @@ class Candidate:
 class Workspace:
     def __init__(self, problem: Problem, clock: Clock) -> None:
         self.problem, self.clock = problem, clock
-        model = build_model(problem, clock.check)
+        self.model = model = build_model(problem, clock.check)
         block, kind, self.money_unit = model.block, problem.case.objective, model.money_unit
-        # Compute is counted in hundredths of the largest workload, to give it about the size that money has.
-        weighted = [problem.work[when].weight * units for when, units in model.service_units.items()]
-        compute_unit = max(weighted, default=0.0) / 100 or 1.0
-        block.least_compute = pyo.Constraint(expr=block.compute / compute_unit + block.zero >= 0)
+        merit, merit_unit = _merit(model)
+        block.least_merit = pyo.Constraint(expr=merit + block.zero >= -_NO_LIMIT)
         self.program = program = Program(block, clock)
         self.layout = Layout(model, program)
         # A yes-or-no column that is off by the solver's tolerance must not let a large quantity through.
@@ -55,21 +59,18 @@ class Workspace:
         leverage = np.abs(program.rows.values[np.isin(program.rows.columns, switches)]).max(initial=1.0)
         self._integrality = float(np.clip(1e-3 / leverage, 1e-10, 1e-6))
         self.npv_cost = program.linear(block.npv_cost)
-        self._compute, self._compute_row = (
-            program.linear(block.compute / compute_unit),
-            program.row(block.least_compute),
-        )
+        self._merit, self._merit_row = program.linear(merit), program.row(block.least_merit)
         objective, unit = self.npv_cost, self.money_unit
         if kind == "max_profit":
             objective, unit = program.linear(block.npv_cost - block.npv_revenue), -self.money_unit
-        elif kind == "max_compute":
-            objective, unit = self._compute.scaled(-1), -compute_unit
+        elif kind in TWO_STAGES:
+            objective, unit = self._merit.scaled(-1), -merit_unit
         self.goal = Goal(kind, unit, Variant(objective, program.lower, program.upper))
-        self.relaxation = Relaxation(model, program, self.goal.variant, clock)
+        self.relaxation = Relaxation(model, program, self.goal.variant, self.npv_cost, clock)
 
     def cheapest(self, variant: Variant, x: Floats) -> Variant:
-        """The variant that seeks the least cost for as much compute as `x` serves."""
-        floor = {self._compute_row: (self._compute.at(x), math.inf)}
+        """The variant that seeks the least cost for as much compute, or as little CO2, as `x` has."""
+        floor = {self._merit_row: (self._merit.at(x) - self._merit.constant, math.inf)}
         return replace(variant, objective=self.npv_cost).with_rows(floor)
 
     def size(self, goal: Goal, x: Floats) -> float:
@@ -80,3 +81,19 @@ class Workspace:
     def mip(self, variant: Variant, whole: Indices, **options: Any) -> MipResult:
         options["mip_feasibility_tolerance"] = self._integrality
         return solve_mip(self.program, variant, self.relaxation.lasting_cuts(), whole, self.clock, **options)
+
+
+def _merit(model: Context) -> tuple[Expression, float]:
+    """Compute, or CO2 negated, at about the size that money has; and the value of 1 of it."""
+    problem = model.problem
+    if problem.case.objective == "min_carbon":
+        most_mw = max(
+            model.headroom_mw(s, p) + in_year(s.load_mw, p.date)
+            for s in problem.sites.values()
+            for p in problem.periods
+        )
+        unit = min(1.0, max(most_mw, 0.1) / 100)
+        return -total(model.co2) / unit, -unit * MWH_PER_UNIT
+    weighted = (problem.work[when].weight * units for when, units in model.service_units.items())
+    unit = max(weighted, default=0.0) / 100 or 1.0
+    return model.block.compute / unit, unit

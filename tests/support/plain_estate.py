@@ -32,7 +32,9 @@ def _add_site(m, site):
     held, is_open = any(row.get("site") == name for row in m.case.get("existing", ())), {}
     for t in m.times:
         opens = h.addBinary()
-        is_open[t] = m.opened[name] = h.expr() + 1 if held else is_open.get(t - m.step, h.expr()) + opens
+        is_open[t] = m.is_open[name, t] = m.opened[name] = (
+            h.expr() + 1 if held else is_open.get(t - m.step, h.expr()) + opens
+        )
         m.within(yearly(site["load_mw"], t) > 0, is_open[t], 1)
         money.opex[t] += site["fixed_cost_per_year"] * m.step * money.index("opex", t) * is_open[t]
         if not held:
@@ -119,7 +121,7 @@ def _add_lease(m, lease):
     (site,) = (row for row in m.case["sites"] if row["name"] == lease["site"])
     rent = 12_000 * m.step * lease["price_per_kw_month"]
     running, signings = m.tranches("leases", lease, lease["max_mw"], lambda *_: rent)
-    for t, mw in signings:
+    for t, mw, _ in (each for each in signings if each[2]):
         price = lease["fit_out_per_mw"] * m.money.index("construction", t)
         m.money.own({}, site | {"property_tax_rate": 0}, mw, price, t, t, t + lease["term_years"])
     _, it_mw = _add_racks(m, site, lease, defaultdict(m.h.expr), lease=lease["name"])

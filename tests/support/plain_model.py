@@ -25,12 +25,15 @@ class PlainModel:
         self.years = sorted({int(t) for t in self.times})
         self.site_mw, self.mean_mw, self.water, self.gpus = (defaultdict(self.h.expr) for _ in range(4))
         self.opened, self.decisions, self.compute = {}, [], self.h.expr()
+        self.is_open, self.groups, self.co2 = {}, defaultdict(self.h.expr), defaultdict(self.h.expr)
         add_estate(self)
         self.add_rentals()
         self.add_site_caps()
         self.add_work()
         add_power(self)
         self.add_pins()
+        for chosen in self.groups.values():
+            self.within(0, chosen, 1)
 
     def within(self, least, amount, most=math.inf, scale=1):
         terms = (scale * (self.h.expr() + amount)).simplify()
@@ -40,41 +43,49 @@ class PlainModel:
     def days(self, t):
         return 365 if self.step == 1 else (90, 91, 92, 92)[int(t % 1 * 4)]
 
-    def tranches(self, table, offer, cap, unit_payment):
-        """The size that runs at each time. `unit_payment` takes the times of signing and of payment."""
-        h, running, signings = self.h, defaultdict(self.h.expr), []
-        for t in self.times:
-            late = table == "leases" and not self.money.may_order(t)
-            if (
-                time_of(offer.get("available_from", 0)) <= t <= self.money.last_step(offer.get("available_until"))
-                and not late
-            ):
+    def tranches(self, table, offer, cap, unit_payment, lead=0, first=None):
+        """What runs at each time after degradation, and each tranche's start, size and whether it is new."""
+        h, money, running, effective, signings = (
+            self.h,
+            self.money,
+            defaultdict(self.h.expr),
+            defaultdict(self.h.expr),
+            [],
+        )
+        term, chosen = offer.get("term_years") or offer.get("life_years") or self.step, h.addBinary()
+        self.groups[table, offer.get("exclusive_group") or offer["name"]] += chosen
+        for t in money.span(max(self.times[0] + lead, first or time_of(offer.get("available_from", 0))), money.end):
+            if t - lead <= money.last_step(offer.get("available_until")) and (table != "leases" or money.may_order(t)):
                 size, signed = h.addVariable(), h.addBinary()
                 h.addConstr(size <= min(cap, 1e4) * signed)
-                h.addConstr(size >= offer.get("min_mw", 0) * signed)
-                self.decisions.append((table, t, size, {table[:-1]: offer["name"]}))
+                h.addConstr(size >= (cap if offer.get("all_or_nothing") else offer.get("min_mw", 0)) * signed)
+                h.addConstr(signed <= chosen)
+                if "unit_mw" in offer:
+                    h.addConstr(size == offer["unit_mw"] * h.addIntegral(0, 100))
+                if table in ("plants", "upgrades"):
+                    self.within(0, self.is_open[offer["site"], t - lead] - signed)
+                self.decisions.append((table, t - lead, size, {table[:-1]: offer["name"]}))
                 signings.append((t, size, True))
-        held = (row for row in self.case.get("existing", ()) if row.get(table[:-1]) == offer["name"])
-        signings += [
-            (time_of(row["since"]), h.expr() + (row.get("mw") or row["gpus"]), False)
-            for row in held
-            if "system" not in row
-        ]
+        for row in self.case.get("existing", ()):
+            if row.get(table[:-1]) == offer["name"] and "system" not in row:
+                signings.append((time_of(row["since"]), h.expr() + (row.get("mw") or row["gpus"]), False))
+                h.addConstr(chosen >= 1)
         for start, size, _ in signings:
-            for t in self.money.span(start, start + offer.get("term_years", self.step)):
+            for t in money.span(start, start + term):
+                age = math.floor(t - start)
+                left = (1 - offer.get("degradation", 0)) ** age
                 running[t] += size
-                growth = (1 + offer.get("escalator", 0)) ** math.floor(t - start)
-                self.money.opex[t] += float(unit_payment(start, t) * growth) * size
+                effective[t] += left * size
+                price = unit_payment(t) * (1 + offer.get("escalator", 0)) ** age
+                money.opex[t] += float(price * (left if table == "contracts" else 1)) * size
         for t in self.times:
             self.within(0, running[t], cap)
-        return running, [(start, size) for start, size, new in signings if new]
+        return effective, signings
 
     def add_rentals(self):
         for rental in self.case.get("rentals", ()):
-            price = rental["price_per_gpu_hour"] * 8760 * self.step
-            running, _ = self.tranches(
-                "rentals", rental, rental.get("max_gpus", math.inf), lambda *_, price=price: price
-            )
+            price, cap = rental["price_per_gpu_hour"] * 8760 * self.step, rental.get("max_gpus", math.inf)
+            running, _ = self.tranches("rentals", rental, cap, lambda _, price=price: price)
             for t in self.times:
                 self.gpus[rental["name"], rental["system"], t, RANK["N+1"]] += running[t]
 
@@ -130,7 +141,7 @@ class PlainModel:
                     chosen = h.addBinary()
                     h.addConstr(gpus <= 20_000 * chosen)
                     clusters += chosen
-        most = demand if self.case["objective"] == "min_cost" else max(demand, yearly(workload["max_demand"], t))
+        most = demand if self.case["objective"].startswith("min") else max(demand, yearly(workload["max_demand"], t))
         penalty = workload.get("shortfall_cost_per_unit_year")
         missing = h.addVariable(0, 0 if penalty is None else demand)
         money.opex[t] += (penalty or 0) * self.step * missing
@@ -164,6 +175,7 @@ class PlainModel:
                 self.within(-math.inf, h.qsum(spent[t] for t in times), yearly(limits.get(name), year, math.inf), 1e-4)
             self.within(0, h.qsum(self.water[t] for t in times), limits.get("water_m3", math.inf))
         goals = {"min_cost": (cost, 1e4), "max_profit": (revenue - cost, -1e4), "max_compute": (self.compute, -1)}
+        goals["min_carbon"] = self.h.qsum(self.co2.values()), 10
         goal, unit = goals[self.case["objective"]]
         h.minimize(goal * (1 / unit))
         if h.getModelStatus() == highspy.HighsModelStatus.kInfeasible:

@@ -59,27 +59,31 @@ class Money:
             self.one_off[start] -= grant * count
             basis += sales_tax - grant
         life, leaves = worn_out - start, min(self.end, worn_out if sold is None else sold)
+        granted = 0 if ordered is None else yearly(site.get("incentive_share"), ordered)
         curve = {0: 1} | row.get("resale", {}) | ({life: 0} if life > max(row.get("resale", [0])) else {})
         book = basis
+
+        def share_left(t):
+            share = np.interp(t - start, [*curve], [*curve.values()])
+            if "resale" not in row:
+                return share
+            return min(share, yearly(row["price"], t) / yearly(row["price"], max(start, self.times[0])))
+
         for t in np.arange(start, leaves, self.step).tolist():
             allowance = basis * self.allowance(row, start, life, t)
             book -= allowance
             if t >= self.times[0]:
                 self.depreciation[t] += allowance * count
                 rate = site.get("equipment_tax_rate" if is_system else "property_tax_rate", 0)
-                levy = (
-                    rate
-                    * (1 - yearly(site.get("tax_abatement"), t))
-                    * np.interp(t - start, [*curve], [*curve.values()])
-                )
+                levy = rate * (1 - yearly(site.get("tax_abatement"), t)) * share_left(t)
                 upkeep = row.get("maintenance_rate", 0) * self.index("opex", t) / self.index("opex", start)
                 self.opex[t] += float(price * self.step * (levy + upkeep)) * count
         value = 0
         if "resale" in row:
-            value = price * np.interp(leaves - start, [*curve], [*curve.values()])
+            value = price * (1 - granted) * share_left(leaves)
         elif ordered is not None and sold is None:
             value = basis * unused_share(self.finance["discount_rate"], worn_out - leaves, life)
-        if is_system or ordered is not None or worn_out <= self.end:
+        if "resale" in row or ordered is not None or (sold or worn_out) <= self.end:
             self.one_off[leaves] += float(tax_rate * (value - book) - value) * count
 
     def allowance(self, row, start, life, t):
@@ -88,7 +92,7 @@ class Money:
         age, bonus = int(t) - int(start), self.finance.get("bonus_depreciation", 0)
         fast = (1 - bonus) * (MACRS_5_YEARS[age] if age < 6 else 0) + bonus * (age == 0)
         fast *= self.step / (1 - start % 1 if age == 0 else 1)
-        share = 1 if "gpus" in row else row.get("equipment_share", 0)
+        share = 1 if "gpus" in row or "kind" in row else row.get("equipment_share", 0)
         return share * fast + (1 - share) * self.step / 39
 
     def present_values(self):
@@ -102,4 +106,5 @@ class Money:
         cost += h.qsum(
             worth(t + lag) * ((1 - tax_rate) * self.opex[t] - tax_rate * self.depreciation[t]) for t in self.times
         )
+        cost += h.qsum(worth(t + lag) * (1 - tax_rate) * owed for t, owed in self.opex.items() if t >= self.end)
         return cost, h.qsum(worth(t + lag) * (1 - tax_rate) * self.revenue[t] for t in self.times)

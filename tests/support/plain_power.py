@@ -1,85 +1,156 @@
-"""Energy, contracts, storage and clean scores, hour by hour, for the plain model."""
+"""Contracts, storage, clean scores and CO2, hour by hour, for the plain model."""
 
+import math
 from collections import defaultdict
 
+import highspy
 import numpy as np
 
-from support.plain_money import yearly
-
-
-def day(value):
-    return value[:24] if isinstance(value, np.ndarray) else np.full(24, float(value))
+from support.plain_money import time_of, yearly
+from support.plain_supply import add_battery, add_supply, day, market_price, price_scale
 
 
 def add_power(m):
-    load, supply, clean = (defaultdict(m.h.expr) for _ in range(3))
+    m.net, m.sums, m.posted = (defaultdict(m.h.expr) for _ in range(3))
     sites = {site["name"]: site for site in m.case["sites"]}
-    for t in m.times:
-        for site in sites.values():
-            m.within(0, m.site_mw[site["name"], t], yearly(site["grid_mw"], t))
-            _add_load(m, site["name"], site, t, load)
-        for lease in m.case.get("leases", ()):
-            _add_load(m, lease["name"], sites[lease["site"]] | {"load_mw": 0}, t, load)
+    for site in sites.values():
+        add_supply(m, site)
+    for lease in m.case.get("leases", ()):
+        site = sites[lease["site"]]
+        shared = {
+            key: site[key]
+            for key in ("market", "delivery_per_mwh", "demand_charge_per_kw_month", "tariff")
+            if key in site
+        }
+        add_supply(m, shared | {"name": lease["name"], "grid_mw": 99, "load_mw": 0, "load_shape": 1, "leased": True})
     for contract in m.case["contracts"]:
-        _add_contract(m, contract, supply, clean)
+        _add_contract(m, contract)
+    for t in m.times:
+        _add_hours(m, t)
+        m.within(0, m.posted[t], m.case["limits"].get("collateral", math.inf))
+        m.money.opex[t] += m.case["finance"].get("collateral_rate", 0) * m.step * m.posted[t]
     for year in m.years:
-        _add_targets(m, year, load, supply, clean)
+        _add_limits(m, year)
 
 
-def _price(m, market, t):
-    (row,) = (row for row in m.case["markets"] if row["name"] == market)
-    shape = day(row["price_per_mwh"])
-    return shape * yearly(row.get("mean_price_per_mwh"), t, shape.mean() * m.money.index("power", t)) / shape.mean()
+def _hours_of(m, contract, t):
+    """For one MW: what is produced, sold and paid for, and the net price at which it is sold."""
+    if contract["kind"] == "certificates":
+        return np.ones(24), np.zeros(24), np.ones(24), np.zeros(24)
+    (market,) = (row for row in m.case["markets"] if row["name"] == contract["market"])
+    node, basis = day(contract.get("node_price_per_mwh", market["price_per_mwh"])), contract.get("basis_per_mwh", 0)
+    possible = day(contract["output"]) * contract.get("arrival_chance", 1)
+    produced = (
+        possible
+        * (1 - contract.get("curtailment_share", 0))
+        * (node + basis >= contract.get("curtail_below_per_mwh", -1e9))
+    )
+    sold = np.full(24, produced.mean()) if contract.get("shape") == "baseload" else produced
+    price = np.maximum(node * price_scale(m, market, t) + basis, contract.get("price_floor_per_mwh", -1e9))
+    return (
+        produced,
+        sold,
+        sold + contract.get("curtailment_paid", False) * (possible - produced),
+        price - contract.get("wheeling_per_mwh", 0),
+    )
 
 
-def _add_load(m, place, site, t, load):
-    price, index = _price(m, site["market"], t), m.money.index("power", t)
-    m.money.opex[t] += 12_000 * m.step * site["demand_charge_per_kw_month"] * index * m.site_mw[place, t]
-    for hour in range(24):
-        mw = m.mean_mw[place, t] + float(yearly(site["load_mw"], t) * day(site["load_shape"])[hour])
-        load[site["market"], t, hour] += mw
-        m.money.opex[t] += float(m.days(t) * (price[hour] + site["delivery_per_mwh"] * index)) * mw
+def _trading_earnings(m, contract, t):
+    if contract["kind"] != "storage":
+        _, sold, _, price = _hours_of(m, contract, t)
+        return m.days(t) * sold @ price
+    h = highspy.Highs()
+    h.silent()
+    flows = add_battery(h, contract, 1)
+    h.maximize(
+        h.qsum(float(price) * flow for price, flow in zip(market_price(m, contract["market"], t), flows, strict=True))
+    )
+    return m.days(t) * h.getObjectiveValue()
 
 
-def _add_contract(m, contract, supply, clean):
-    storage = contract["kind"] == "storage"
+def _add_contract(m, contract):
+    storage, market, money = contract["kind"] == "storage", contract["market"], m.money
+    clean, physical = contract["kind"] not in ("gas", "storage"), contract.get("delivery") == "physical"
 
-    def payment(_, t):
+    def payment(t):
         if storage:
             return 12_000 * m.step * contract["price_per_kw_month"]
-        return contract["price_per_mwh"] * m.days(t) * day(contract["output"]).sum()
+        return contract["price_per_mwh"] * m.days(t) * _hours_of(m, contract, t)[2].sum()
 
-    running, _ = m.tranches("contracts", contract, contract["max_mw"], payment)
+    late = contract.get("delay_years", 0)
+    lead, first = contract.get("lead_years", 0) + late, time_of(contract["available_from"]) + late
+    running, signings = m.tranches("contracts", contract, contract["max_mw"], payment, lead, first)
+    for start, mw, new in signings:
+        end, support = start + contract["term_years"], contract.get("credit_support_per_mw", 0)
+        money.opex[max(start - lead, m.times[0])] += new * contract.get("deposit_per_mw", 0) * mw
+        for t in money.span(start - lead, end):
+            m.posted[t] += support * mw
+        for t in np.arange(money.end, end, m.step).tolist() if money.finance.get("contract_terms") == "whole" else ():
+            age = math.floor(t - start)
+            net = payment(t) * (1 + contract["escalator"]) ** age - _trading_earnings(m, contract, t)
+            fee = support * money.finance.get("collateral_rate", 0) * m.step
+            money.opex[t] += float(net * (1 - contract.get("degradation", 0)) ** age + fee) * mw
     for t in m.times:
-        flows = (
-            _battery(m.h, contract, running[t]) if storage else [float(x) * running[t] for x in day(contract["output"])]
-        )
-        for hour, flow in enumerate(flows):
-            supply[contract["market"], t, hour] += flow
-            m.money.opex[t] -= float(m.days(t) * _price(m, contract["market"], t)[hour]) * flow
-            clean[t] += 0 if storage else flow
+        hub, days, mw = market_price(m, market, t), m.days(t), running[t]
+        if storage:
+            for hour, flow in enumerate(add_battery(m.h, contract, mw)):
+                m.net[market, t, hour] -= flow
+                money.opex[t] -= float(days * hub[hour]) * flow
+            continue
+        produced, sold, _, price = _hours_of(m, contract, t)
+        money.opex[t] -= float(days * sold @ price) * mw
+        amounts = {
+            "clean": clean * produced.sum(),
+            "contracted": sold.sum(),
+            "physical": physical * sold.sum(),
+            "value": sold @ hub,
+        }
+        amounts["unmatched"] = (physical and not clean) * produced.sum()
+        amounts["market co2"] = amounts["unmatched"] * contract.get("co2_t_per_mwh", 0)
+        for what, amount in amounts.items():
+            m.sums[what, market, t] += float(days * amount) * mw
+        for hour in range(24) if contract["kind"] != "certificates" and (clean or physical) else ():
+            m.net[market, t, hour] -= float(produced[hour]) * mw
 
 
-def _battery(h, terms, mw):
-    charge, discharge, level = (h.addVariables(24) for _ in range(3))
-    for hour in range(24):
-        h.addConstr(charge[hour] <= mw)
-        h.addConstr(discharge[hour] <= mw)
-        h.addConstr(level[hour] <= terms["hours"] * mw)
-        h.addConstr(level[hour] == level[hour - 1] + terms["round_trip_efficiency"] * charge[hour] - discharge[hour])
-    return [discharge[hour] - charge[hour] for hour in range(24)]
+def _add_hours(m, t):
+    carbon = m.case.get("carbon", {})
+    for market in m.case["markets"]:
+        name = market["name"]
+        for hour in range(24):
+            grid = m.h.addVariable()
+            m.within(0, grid - m.net[name, t, hour])
+            m.sums["unmatched", name, t] += float(m.days(t) * (1 - day(market["clean_share"])[hour])) * grid
+            m.sums["market co2", name, t] += float(m.days(t) * day(market.get("co2_t_per_mwh", 0))[hour]) * grid
+        m.co2[t] += m.sums[f"{carbon.get('basis', 'market')} co2", name, t]
+    m.money.opex[t] += carbon.get("price_per_t", 0) * m.co2[t]
 
 
-def _add_targets(m, year, load, supply, clean):
-    h, limits, weights = m.h, m.case["limits"], {t: m.days(t) / 365 for t in m.money.span(year, year + 1)}
-    slots = [(market, t, hour) for market in m.case["markets"] for t in weights for hour in range(24)]
-    total = h.qsum(weights[t] * load[market["name"], t, hour] for market, t, hour in slots)
-    m.within(0, h.qsum(weights[t] * clean[t] for t in weights) - yearly(limits.get("min_annual_clean"), year) * total)
-    if target := yearly(limits.get("min_hourly_clean"), year):
-        unmatched, no_load = h.expr(), h.addBinary()
-        for market, t, hour in slots:
-            grid = h.addVariable()
-            m.within(0, grid - load[market["name"], t, hour] + supply[market["name"], t, hour])
-            unmatched += weights[t] * float(1 - day(market["clean_share"])[hour]) * grid
-        m.within(0, 2000 * (1 - no_load) - total)
-        m.within(0, (1 - target) * total + 2000 * no_load - unmatched)
+def _add_limits(m, year):
+    h, limits, times, markets = (
+        m.h,
+        m.case["limits"],
+        m.money.span(year, year + 1),
+        [row["name"] for row in m.case["markets"]],
+    )
+
+    def total(what, names=markets):
+        return h.qsum(m.sums[what, name, t] for name in names for t in times) * (1 / 365)
+
+    for row, names in ((limits, markets), *((row, [row["name"]]) for row in m.case["markets"])):
+        m.within(0, total("clean", names) - yearly(row.get("min_annual_clean"), year) * total("load", names))
+        if target := yearly(row.get("min_hourly_clean"), year):
+            no_load, served = h.addBinary(), total("load", names) - total("paused", names)
+            m.within(0, 2000 * (1 - no_load) - total("load", names))
+            m.within(0, (1 - target) * served + 2000 * no_load - total("unmatched", names))
+    m.within(0, h.qsum(m.co2[t] for t in times), limits.get("co2_t", math.inf))
+    if "max_contracted_share" in limits:
+        m.within(0, limits["max_contracted_share"] * total("load") - total("contracted"))
+    hedged = total("fixed bill")
+    for name in markets:
+        m.within(0, total("floating", [name]) - total("physical", [name]))
+        hedged += (own := h.addVariable(-math.inf))
+        m.within(0, total("value", [name]) - own)
+        m.within(0, total("floating bill", [name]) - own)
+    if "min_hedged_share" in limits:
+        m.within(0, hedged - limits["min_hedged_share"] * (total("fixed bill") + total("floating bill")))

@@ -107,7 +107,7 @@ def _add_holdings(case, dice, step):
     rows, air, system = [], case["designs"][0], case["systems"][0]
     since = 2026 if step == 1 else "2027-Q1"
     if dice.pick(True, True, False):
-        air["life_years"] = dice.pick(3, 10)
+        air["life_years"] = dice.pick(4, 10)
         system["life_years"] = max(2, system["life_years"])
         rows.append({"site": "s0", "design": "air", "count": 2, "since": since})
         rows.append({"site": "s0", "design": "air", "system": "g0", "count": dice.pick(1, 4), "since": since})

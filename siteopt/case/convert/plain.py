@@ -58,7 +58,7 @@ def _value(record: Record, key: str, shape: Shape, repath: Repath) -> Any:
             return {_date(year): _number(item) for year, item in value.items()}
         return {clean_name(name): clean_name(item) if key == "where" else _number(item) for name, item in value.items()}
     if shape is Shape.LIST:
-        return [clean_name(item) for item in (value if isinstance(value, list) else [value])]
+        return [clean_name(str(item)) for item in (value if isinstance(value, list) else [value])]
     if shape is Shape.DATE:
         return _date(value)
     if shape is Shape.FLAG:

@@ -26,10 +26,7 @@ class _Wanted:
     row: Record
     source: Series
     place: Place
-
-    @property
-    def market(self) -> str:
-        return self.key[1] if self.key[0] == "markets" else clean_name(str(self.row.get("market")))
+    market: str
 
 
 def load_series(origin: Origin, shelf: Shelf, findings: Findings) -> None:
@@ -54,12 +51,16 @@ def load_series(origin: Origin, shelf: Shelf, findings: Findings) -> None:
         for wanted, pending in started:
             with findings.collect():
                 loaded = origin.series[wanted.key] = _finish(wanted, pending.on_clock(clock_minutes), findings)
-                if str(wanted.row.get("kind")).casefold() == "solar" and not loaded.modelled:
+                if (
+                    wanted.key[2] == "output"
+                    and str(wanted.row.get("kind")).casefold() == "solar"
+                    and not loaded.modelled
+                ):
                     noon = noon_hour if name in origin.clocks_minutes else None
                     plausibility.warn_of_solar_at_night(loaded.values, noon, wanted.place, findings)
         weather.keep(sites, clock_minutes)
         correlated = {
-            wanted.key[1] if wanted.key[0] == "contracts" else wanted.key[2]: origin.series[wanted.key]
+            wanted.key[1] if wanted.key[2] == "output" else wanted.key[2]: origin.series[wanted.key]
             for wanted, _ in started
             if wanted.key in origin.series and wanted.key[0] != "sites"
         }
@@ -67,7 +68,10 @@ def load_series(origin: Origin, shelf: Shelf, findings: Findings) -> None:
 
 
 def _wanted(document: Record) -> list[_Wanted]:
-    wanted = []
+    wanted, markets = (
+        [],
+        {site.get("name"): site.get("market") for site in raw_rows(document, "sites") if type(site.get("name")) is str},
+    )
     for table, model in TABLES.items():
         fields = hourly_fields(model)
         for index, row in enumerate(raw_rows(document, table)):
@@ -77,7 +81,12 @@ def _wanted(document: Record) -> list[_Wanted]:
                 except ValidationError:
                     continue  # The schema has reported it.
                 place = find_place(document, (table, str(row.get("name", index)), field))
-                wanted.append(_Wanted((table, str(row.get("name")), field), row, source, place))
+                market = row.get("name" if table == "markets" else "market") or markets.get(
+                    clean_name(str(row.get("site")))
+                )
+                wanted.append(
+                    _Wanted((table, str(row.get("name")), field), row, source, place, clean_name(str(market)))
+                )
     return wanted
 
 

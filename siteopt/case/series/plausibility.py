@@ -33,7 +33,7 @@ def within_bounds(values: Floats, limit: Mapping[str, float], scale: float, plac
 
 
 def warn_of_header_unit(field: str, header: str, scale: float, place: Place, findings: Findings) -> None:
-    units = _UNIT_SCALES.get(field, {})
+    units = _UNIT_SCALES.get(field.removeprefix("node_"), {})
     needed = next(
         (factor for unit, factor in units.items() if re.search(unit, header.casefold().replace("_", " "))), None
     )

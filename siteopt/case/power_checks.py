@@ -1,0 +1,102 @@
+"""Errors and warnings about tariffs, upgrades, on-site plants, pauses and carbon."""
+
+from siteopt.case.case import Case, place_in
+from siteopt.case.schema import Site
+from siteopt.case.time_of_use import hours_named
+from siteopt.case.values import Series, all_values
+from siteopt.findings import Findings, listed, quoted
+
+
+def check_power(case: Case, findings: Findings) -> None:
+    _check_tariffs(case, findings)
+    _check_offers(case, findings)
+    _check_carbon(case, findings)
+    for site in case.sites:
+        _check_site(case, site, findings)
+
+
+def _check_tariffs(case: Case, findings: Findings) -> None:
+    for tariff in case.tariffs:
+        steps = "tariffs", tariff.name
+        for name in tariff.time_of_use or ():
+            if hours_named(name) is None:
+                remedy = "Name months, days and whole hours in any order, as in `Jun-Sep Mon-Fri 14-19` or `10pm-6am`."
+                findings.error(place_in(case, *steps, "time_of_use", name), f"{quoted(name)} names no hours", remedy)
+        if tariff.time_of_use and tariff.energy_per_mwh is None:
+            findings.error(
+                place_in(case, *steps, "time_of_use"), "the other hours have no price", "Add `energy_per_mwh`."
+            )
+        for part in ("demand", "generation"):
+            if getattr(tariff, f"minimum_{part}_share") and not getattr(tariff, f"{part}_charge_per_kw_month"):
+                place = place_in(case, *steps, f"minimum_{part}_share")
+                findings.warn(
+                    place, "it is a share of a charge of 0", f"Give the tariff a `{part}_charge_per_kw_month`."
+                )
+        if (
+            tariff.interruptible_credit_per_kw_month
+            > tariff.demand_charge_per_kw_month + tariff.generation_charge_per_kw_month
+        ):
+            place = place_in(case, *steps, "interruptible_credit_per_kw_month")
+            findings.error(place, "it is above the demand charges that it comes off", "Give those in the tariff too.")
+        if not any(site.tariff == tariff.name for site in case.sites):
+            findings.warn(place_in(case, *steps), "no site is on this tariff", f"Give one `tariff: {tariff.name}`.")
+    posted = [("tariffs", row.name, "collateral_per_mw") for row in case.tariffs if row.collateral_per_mw]
+    posted += [("contracts", row.name, "credit_support_per_mw") for row in case.contracts if row.credit_support_per_mw]
+    if posted and "collateral_rate" not in case.finance.model_fields_set and case.limits.collateral is None:
+        message = "collateral costs nothing and has no limit"
+        findings.warn(place_in(case, *posted[0]), message, "Add `finance.collateral_rate`, such as 0.015.")
+
+
+def _check_offers(case: Case, findings: Findings) -> None:
+    for table in ("contracts", "upgrades"):
+        groups = [row.exclusive_group for row in getattr(case, table)]
+        for row in getattr(case, table):
+            if row.exclusive_group and groups.count(row.exclusive_group) == 1:
+                place = place_in(case, table, row.name, "exclusive_group")
+                findings.warn(
+                    place, "no other offer is in this group", "Give the same text to all that exclude each other."
+                )
+    for plant in case.plants:
+        place = place_in(case, "plants", plant.name)
+        if not (plant.cost_per_mw or plant.rent_per_kw_month or any(row.plant == plant.name for row in case.existing)):
+            findings.warn(place, "it costs nothing to have", "Give it a `cost_per_mw` or a `rent_per_kw_month`.")
+        if plant.unit_mw and plant.unit_mw > plant.max_mw > 0:
+            findings.error(place, f"one unit of {plant.unit_mw:g} MW is above `max_mw`", "Check both.")
+    for contract in case.contracts:
+        if contract.co2_t_per_mwh and contract.delivery == "virtual":
+            message = "a virtual contract that is not clean only hedges a price, so its CO2 is not counted"
+            findings.warn(
+                place_in(case, "contracts", contract.name, "co2_t_per_mwh"), message, "Add `delivery: physical`."
+            )
+
+
+def _check_carbon(case: Case, findings: Findings) -> None:
+    if not case.counts_carbon:
+        return
+    used = {site.market for site in case.sites}
+    if free := [m.name for m in case.markets if m.name in used and "co2_t_per_mwh" not in m.model_fields_set]:
+        message = f"CO2 counts in this case, but power in {listed(free)} emits none"
+        findings.warn(place_in(case, "markets", free[0]), message, "Give it a `co2_t_per_mwh`, 0 if you mean that.")
+    if free := [p.name for p in case.plants if p.burns_fuel and "co2_t_per_mmbtu" not in p.model_fields_set]:
+        message = f"CO2 counts in this case, but the fuel of {listed(free)} emits none"
+        findings.warn(place_in(case, "plants", free[0]), message, "Give it a `co2_t_per_mmbtu`: 0.05308 for gas.")
+    if case.objective == "min_carbon" and case.limits.npv_cost is None:
+        message = "min_carbon has no limit on money, so the plan pays any price for the last tonne"
+        findings.warn(place_in(case, "objective"), message, "Set `limits.npv_cost`.")
+
+
+def _check_site(case: Case, site: Site, findings: Findings) -> None:
+    if site.pause_share and site.pause_cost_per_mwh is None:
+        remedy = "Add `pause_cost_per_mwh`: what the work of one MWh is worth."
+        findings.error(place_in(case, "sites", site.name, "pause_share"), "pausing has no cost", remedy)
+    interruptible = any(all_values(site.interruptible_mw))
+    if interruptible and "interruptible_hours" not in site.model_fields_set:
+        place = place_in(case, "sites", site.name, "interruptible_mw")
+        findings.error(place, "it does not say how often the power is cut", "Add `interruptible_hours`.")
+    tariff = next((row for row in case.tariffs if row.name == site.tariff), None)
+    peaks = tariff is not None and (tariff.capacity_per_mw_day or tariff.coincident_peak_per_kw_year)
+    market = next(row for row in case.markets if row.name == site.market)
+    shaped = isinstance(market.price_per_mwh, Series) or isinstance(market.system_load_mw, Series)
+    if (interruptible or (peaks and case.has_choice_of_power(site))) and not shaped:
+        message = f"all hours of {market.name} are alike, so the first of the year or month count as the tightest"
+        findings.warn(place_in(case, "sites", site.name), message, "Give the market an hourly `system_load_mw`.")

@@ -1,0 +1,252 @@
+"""The part of the case format about power: tariffs, grid upgrades, on-site plants, contracts and carbon."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from siteopt.case.values import (
+    ByName,
+    Choice,
+    Count,
+    Date,
+    Delay,
+    Flag,
+    Frozen,
+    Hourly,
+    Life,
+    ListOf,
+    Number,
+    Positive,
+    PositiveShare,
+    Rate,
+    Row,
+    Share,
+    Size,
+    Text,
+    Yearly,
+)
+
+ContractKind = Literal[
+    "solar", "wind", "nuclear", "geothermal", "hydro", "other_clean", "storage", "gas", "other", "certificates"
+]
+PlantKind = Literal["gas_engine", "gas_turbine", "fuel_cell", "solar", "battery"]
+
+
+class Carbon(Frozen):
+    """How CO2 is counted where it is priced, capped or minimized. Both counts are always reported."""
+
+    basis: Choice[Literal["market", "location"]] = "market"
+    """`market` counts, hour by hour, the grid power that no clean contract covers; `location` counts all of it."""
+    price_per_t: Yearly[Size] = 0.0
+    """Paid on each tonne."""
+
+
+class Tariff(Row):
+    """A utility's terms. A site takes them by naming the tariff."""
+
+    energy_per_mwh: Number | None = None
+    """A retail price in place of the market's. If left out, the site pays the market's."""
+    time_of_use: ByName[Number] | None = None
+    """Other prices for some hours, as in `{Jun-Sep weekdays 14-19: 140, 22-6: 35}`. Where two overlap, the
+    later holds."""
+    demand_charge_per_kw_month: Size = 0.0
+    """For the wires, on the most that the site draws from the grid."""
+    minimum_demand_share: Share = 0.0
+    """That charge is paid on at least this share of the contracted MW, which is the site's whole connection."""
+    generation_charge_per_kw_month: Size = 0.0
+    """A second demand charge, for generation."""
+    minimum_generation_share: Share = 0.0
+    """The same for that charge."""
+    term_years: Life | None = None
+    """How long minimums and collateral last, from when a block of the connection is first powered.
+    If left out, for ever."""
+    exit_fee_months: Size | None = None
+    """Months of minimum charges that end the term, and with it all grid supply. If left out, there is no way out."""
+    collateral_per_mw: Size = 0.0
+    """Posted on contracted MW during the term, at `finance.collateral_rate`."""
+    capacity_per_mw_day: Yearly[Size] = 0.0
+    """Paid on the mean grid draw in the market's tightest hours of the year."""
+    capacity_hours: Annotated[Count, Field(le=8760)] = 5
+    """How many hours those are."""
+    coincident_peak_per_kw_year: Yearly[Size] = 0.0
+    """Paid on the mean grid draw in the market's tightest hours of certain months."""
+    coincident_peak_months: ListOf[Annotated[Count, Field(le=12)]] = (6, 7, 8, 9)
+    """Those months. If left out, June to September."""
+    coincident_peak_hours: Annotated[Count, Field(le=672)] = 1
+    """How many hours of each count."""
+    interruptible_credit_per_kw_month: Size = 0.0
+    """Taken off the demand charges on what is drawn of the site's `interruptible_mw`."""
+
+
+class Upgrade(Row):
+    """More grid connection that the utility offers, to take whole or leave."""
+
+    site: Text
+    """Where. The site must be open when the offer is accepted."""
+    mw: Positive
+    """Added to its `grid_mw`."""
+    cost: Size = 0.0
+    """Capex, paid on acceptance."""
+    lead_years: Delay = 0
+    """From acceptance until the power is there."""
+    accept_by: Date | None = None
+    """The last date on which it can be accepted."""
+    available_from: Date | None = None
+    """The earliest date for the power, however soon it is accepted."""
+    refundable_share: Share = 0.0
+    """Of the cost."""
+    refund_years: Life = 1
+    """It comes back in equal parts at the end of each step, over this time from when the power is there."""
+    after: Text | None = None
+    """Another upgrade, whose power must be there no later."""
+    exclusive_group: Text | None = None
+    """Of the upgrades with the same text here, at most one is accepted."""
+
+
+class Plant(Row):
+    """Generation or storage behind a site's meter, owned or rented. It exports nothing."""
+
+    site: Text
+    """Where. The site must be open when the plant is ordered."""
+    kind: Choice[PlantKind]
+    """What it is. All but solar and batteries burn fuel."""
+    max_mw: Size
+    """The most that may be in service at once."""
+    life_years: Life
+    """How long a tranche serves: the life of a plant that is owned, or the term of one that is rented."""
+    cost_per_mw: Size = 0.0
+    """Capex, paid with the order. For a rented plant, the cost of setting it up."""
+    rent_per_kw_month: Size = 0.0
+    """For a rented plant."""
+    fixed_cost_per_kw_year: Size = 0.0
+    """Upkeep, whether it runs or not."""
+    min_mw: Size = 0.0
+    """The smallest tranche."""
+    unit_mw: Positive | None = None
+    """The size of one unit, if it comes only in whole ones."""
+    lead_years: Delay = 0
+    """From the order until it runs."""
+    available_from: Date | None = None
+    """The first date on which it can run."""
+    available_until: Date | None = None
+    """The last date on which it can be ordered."""
+    variable_cost_per_mwh: Size = 0.0
+    """Upkeep by output, for a plant that burns fuel."""
+    heat_rate_mmbtu_per_mwh: Size = 0.0
+    """Fuel burnt."""
+    fuel_price_per_mmbtu: Yearly[Size] = 0.0
+    """Delivered. Before its first date, the first price holds."""
+    co2_t_per_mmbtu: Size = 0.0
+    """Of the fuel."""
+    output: Hourly[Share] | None = None
+    """Output per MW. Required for solar."""
+    degradation: Share = 0.0
+    """The share of its output that solar loses each year."""
+    hours: Positive | None = None
+    """Hours of discharge at full power. Required for a battery."""
+    round_trip_efficiency: PositiveShare | None = None
+    """The share of charged energy that is kept. Required for a battery."""
+    tax_life_years: Life | None = None
+    """Over which it is depreciated. If left out, `life_years`; under `macrs`, 15 if it burns fuel, and else 5."""
+
+    @property
+    def burns_fuel(self) -> bool:
+        return self.kind not in ("solar", "battery")
+
+
+class Contract(Row):
+    """An offer of power, storage or certificates, signed in tranches."""
+
+    market: Text
+    """The market that it delivers to and settles in."""
+    kind: Choice[ContractKind]
+    """What is on offer.
+    `gas` and `other` are not clean. `certificates` come without power, at 8,760 MWh a year per MW."""
+    max_mw: Size
+    """The most that may run at once."""
+    term_years: Life
+    """How long a tranche runs."""
+    min_mw: Size = 0.0
+    """The smallest tranche."""
+    available_from: Date | None = None
+    """The first date on which a tranche can start."""
+    available_until: Date | None = None
+    """The offer's expiry: the last date on which it can be signed."""
+    lead_years: Delay = 0
+    """From signing until it starts: negotiation and construction."""
+    all_or_nothing: Flag = False
+    """Whether a tranche must be all of `max_mw`."""
+    exclusive_group: Text | None = None
+    """Of the contracts with the same text here, at most one is signed."""
+    escalator: Rate = 0.0
+    """Yearly growth of a tranche's price after its first year."""
+    credit_support_per_mw: Size = 0.0
+    """Posted from signing to the end of the term, at `finance.collateral_rate`."""
+    deposit_per_mw: Size = 0.0
+    """Paid on signing, and not returned."""
+    output: Hourly[Share] | None = None
+    """Output per MW. Required for all kinds but storage and certificates."""
+    price_per_mwh: Number | None = None
+    """Paid on all output. Required for all kinds but storage."""
+    delivery: Choice[Literal["virtual", "physical"]] = "virtual"
+    """A physical contract needs load to deliver to: no more energy a year than the load that pays its
+    market's price."""
+    wheeling_per_mwh: Size = 0.0
+    """Paid on output: wheeling, sleeving and balancing."""
+    shape: Choice[Literal["as_produced", "baseload"]] = "as_produced"
+    """`baseload` settles the year's output as a flat block. Clean scores still follow the plant's own hours."""
+    node_price_per_mwh: Hourly[Number] | None = None
+    """The price at which its output is sold. If left out, the market's."""
+    basis_per_mwh: Number = 0.0
+    """Added to that price: negative where the project's node is below the hub."""
+    price_floor_per_mwh: Number | None = None
+    """It settles at no less than this, so the seller bears lower prices."""
+    curtail_below_per_mwh: Number | None = None
+    """The plant stops in hours whose price, as given, is below this."""
+    curtailment_share: Share = 0.0
+    """A further share of output that is lost in all hours."""
+    curtailment_paid: Flag = False
+    """Whether curtailed output is paid for all the same."""
+    degradation: Share = 0.0
+    """The share of its output that a tranche loses each year."""
+    delay_years: Delay = 0
+    """How much later than promised you expect it to start."""
+    arrival_chance: PositiveShare = 1.0
+    """That it is ever built.
+    Its output and payments count at this share, and the plan warns of the scores without it."""
+    co2_t_per_mwh: Size = 0.0
+    """Of a physical contract that is not clean."""
+    hours: Positive | None = None
+    """Hours of discharge at full power. Required for storage."""
+    round_trip_efficiency: PositiveShare | None = None
+    """The share of charged energy that is kept. Required for storage."""
+    price_per_kw_month: Size | None = None
+    """The toll. Required for storage."""
+
+    @property
+    def is_storage(self) -> bool:
+        return self.kind == "storage"
+
+    @property
+    def is_power(self) -> bool:
+        return self.kind not in ("storage", "certificates")
+
+    @property
+    def is_clean(self) -> bool:
+        return self.kind not in ("storage", "gas", "other")
+
+
+_STORE = ("hours", "round_trip_efficiency")
+_POWER = ("delivery", "wheeling_per_mwh", "shape", "node_price_per_mwh", "basis_per_mwh", "price_floor_per_mwh")
+_POWER_TOO = ("curtail_below_per_mwh", "curtailment_share", "curtailment_paid", "degradation", "arrival_chance")
+_FUEL = ("variable_cost_per_mwh", "heat_rate_mmbtu_per_mwh", "fuel_price_per_mmbtu", "co2_t_per_mmbtu")
+FieldsOfKind = tuple[tuple[str, ...], tuple[str, ...]]
+_CLEAN: FieldsOfKind = ("output", "price_per_mwh"), (*_POWER, *_POWER_TOO)
+FIELDS_OF_KINDS: dict[str, dict[str, FieldsOfKind]] = {
+    "contracts": dict.fromkeys(("solar", "wind", "nuclear", "geothermal", "hydro", "other_clean"), _CLEAN)
+    | dict.fromkeys(("gas", "other"), (_CLEAN[0], (*_CLEAN[1], "co2_t_per_mwh")))
+    | {"storage": ((*_STORE, "price_per_kw_month"), ()), "certificates": (("price_per_mwh",), ())},
+    "plants": dict.fromkeys(("gas_engine", "gas_turbine", "fuel_cell"), (_FUEL[1:3], _FUEL))
+    | {"solar": (("output",), ("degradation",)), "battery": (_STORE, ())},
+}
+"""For each kind, the fields that it needs and those that it may have, among those that only some kinds have."""

@@ -1,0 +1,116 @@
+"""Schedules by merit order, which is exact for a market and its sites while at most one battery is tied to the rest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from siteopt.dispatch.hourly_lp import Battery, Node, NodeResult
+from siteopt.engineering.hours import Floats
+
+Worth = dict[Battery, float]
+"""What 1 MW of a battery earns at a node's marginal costs."""
+Solved = tuple[NodeResult, Worth]
+_ROUNDING = 1e-11
+
+
+class UnprovenError(Exception):
+    """A battery's schedule could not be proven best."""
+
+
+def market_alone(market: Node) -> Solved:
+    """Its sources are dearer one after another. Without a cost on them, its batteries need no common schedule."""
+    price, reach_mw = market.battery_price, _reach(market.most_mw)
+    costs = np.vstack([np.zeros(len(price)), market.costs])
+    draws, worth, load_value = [], {}, _marginal(costs, reach_mw, market.load_mw)
+    for battery, mw in market.battery_mw.items():
+        draw, marginal, worth[battery] = _best_schedule(battery, (reach_mw - market.load_mw) / mw, price + costs)
+        draws.append(draw * mw)
+        load_value = marginal - price
+    draw_mw = np.reshape(draws, (-1, len(price)))
+    return NodeResult(_filled(market.most_mw, market.load_mw + draw_mw.sum(axis=0)), draw_mw, load_value), worth
+
+
+def site_alone(site: Node) -> Solved:
+    order, hours = np.argsort(site.costs, axis=0, kind="stable"), np.arange(len(site.load_mw))
+    costs, most_mw = site.costs[order, hours], site.most_mw[order, hours]
+    reach_mw, draw_mw, worth = _reach(most_mw), np.zeros((len(site.battery_mw), len(hours))), {}
+    load_value = _marginal(costs, reach_mw[1:], site.load_mw * (1 - _ROUNDING))
+    for battery, mw in site.battery_mw.items():
+        # Nothing is exported, so discharging beyond the load is as dear as load that is not served.
+        marginals = np.vstack([-costs[-1], costs])
+        draw, load_value, worth[battery] = _best_schedule(battery, (reach_mw - site.load_mw) / mw, marginals)
+        draw_mw[0] = draw * mw
+    supply_mw = np.empty_like(costs)
+    supply_mw[order, hours] = _filled(most_mw, site.load_mw + draw_mw.sum(axis=0))
+    return NodeResult(supply_mw, draw_mw, load_value), worth
+
+
+def site_with_its_market(market: Node, site: Node) -> list[Solved]:
+    """With no battery in the market, the site's grid power has two prices: while contracts cover it, and beyond."""
+    penalty, price, grid_mw = market.costs[0], site.costs[0], site.most_mw[: site.imports].sum(axis=0)
+    covered_mw = np.clip(-market.load_mw, 0, grid_mw)
+    costs = np.vstack([price, price + penalty, site.costs[site.imports :]])
+    most_mw = np.vstack([covered_mw, grid_mw - covered_mw, site.most_mw[site.imports :]])
+    result, worth = site_alone(site._replace(costs=costs, most_mw=most_mw))
+    imports_mw = _filled(site.most_mw[: site.imports], result.supply_mw[0] + result.supply_mw[1])
+    in_market = np.where(-market.load_mw > grid_mw, 0.0, np.clip(result.load_value - price, 0, penalty))
+    nothing = np.empty((0, len(price)))
+    return [
+        (NodeResult(nothing, nothing, np.where(market.load_mw > 0, penalty, in_market)), {}),
+        (result._replace(supply_mw=np.vstack([imports_mw, result.supply_mw[2:]])), worth),
+    ]
+
+
+def market_with_its_sites(market: Node, sites: Sequence[Node]) -> list[Solved]:
+    """With no battery at a site, what each could make in place of grid power is one more source of the market."""
+    penalty, hours, alone = market.costs[0], np.arange(len(market.load_mw)), [site_alone(site)[0] for site in sites]
+    imports_mw = [result.supply_mw[: site.imports].sum(axis=0) for site, result in zip(sites, alone, strict=True)]
+    premiums, switchable_mw = [], []
+    for site, result, imported_mw in zip(sites, alone, imports_mw, strict=True):
+        own, width_mw = slice(site.imports, -1), np.empty_like(site.costs[site.imports : -1])
+        order = np.argsort(site.costs[own], axis=0, kind="stable")
+        width_mw[order, hours] = _filled((site.most_mw - result.supply_mw)[own][order, hours], imported_mw)
+        premiums.append(np.clip(site.costs[own] - site.costs[0], 0, penalty))
+        switchable_mw.append(width_mw * (premiums[-1] < penalty))
+    order = np.argsort(np.vstack(premiums), axis=0, kind="stable")
+    costs = np.vstack([np.vstack(premiums)[order, hours], penalty])
+    most_mw = np.vstack([np.vstack(switchable_mw)[order, hours], market.most_mw])
+    solved = [market_alone(market._replace(load_mw=market.load_mw + sum(imports_mw), costs=costs, most_mw=most_mw))]
+    switched_mw = np.empty_like(costs[:-1])
+    switched_mw[order, hours] = solved[0][0].supply_mw[:-1]
+    by_site = np.split(switched_mw, np.cumsum([len(each) for each in premiums])[:-1])
+    for site, result, imported_mw, more_mw in zip(sites, alone, imports_mw, by_site, strict=True):
+        result.supply_mw[site.imports : -1] += more_mw
+        result.supply_mw[: site.imports] = _filled(site.most_mw[: site.imports], imported_mw - more_mw.sum(axis=0))
+        dearer = site.costs + (np.arange(len(site.costs)) < site.imports)[:, None] * solved[0][0].load_value
+        solved.append((result._replace(load_value=site_alone(site._replace(costs=dearer))[0].load_value), {}))
+    return solved
+
+
+def _reach(most_mw: Floats) -> Floats:
+    """The load at which each source starts, and then that at which the last one is full."""
+    reach_mw = np.zeros((len(most_mw) + 1, most_mw.shape[1]))
+    for row, mw in enumerate(most_mw):
+        reach_mw[row + 1] = reach_mw[row] + mw
+    return reach_mw
+
+
+def _filled(most_mw: Floats, load_mw: Floats) -> Floats:
+    return np.minimum(np.maximum(load_mw - _reach(most_mw)[:-1], 0), most_mw)
+
+
+def _marginal(costs: Floats, full_at_mw: Floats, load_mw: Floats) -> Floats:
+    marginal = costs[0]
+    for cost, mw in zip(costs[1:], full_at_mw, strict=False):
+        marginal = np.where(mw < load_mw, cost, marginal)
+    return np.array(marginal)
+
+
+def _best_schedule(battery: Battery, edges: Floats, marginals: Floats) -> tuple[Floats, Floats, float]:
+    # Imported here because numba is slow to load, and most cases have no storage.
+    from siteopt.dispatch.battery import best_schedule
+
+    draw, price, worth = best_schedule(edges.T, marginals.T, battery.hours, battery.efficiency)
+    if draw is None:
+        raise UnprovenError
+    return draw, price, worth

@@ -1,0 +1,66 @@
+"""Connections: facility power stays within what the grid and on-site plants give, and pays the demand charges."""
+
+from siteopt.case.values import in_year
+from siteopt.model.context import Context, Expression, Key, total
+from siteopt.problem.periods import Period
+from siteopt.problem.supply import Supply
+
+
+def add_connections(model: Context) -> None:
+    problem, block = model.problem, model.block
+    keys = [
+        (s, period.index)
+        for s, supply in problem.supplies.items()
+        if supply.is_dispatched
+        for period in problem.periods
+    ]
+    model.variables(
+        "firm_mw", {(s, p): (0, model.most_firm_mw(problem.supplies[s], problem.periods[p])) for s, p in keys}
+    )
+    model.variables(
+        "interruptible_mw",
+        {(s, p): (0, in_year(problem.sites[s].interruptible_mw, problem.periods[p].date)) for s, p in keys},
+    )
+    rules: dict[Key, Expression] = {}
+    for s, supply in problem.supplies.items():
+        for period in problem.periods:
+            p = period.index
+            model.facility_mw[s, p] = firm_mw = drawn_mw = _facility_mw(model, supply, period, rules)
+            if supply.is_dispatched:
+                firm_mw, cut_mw = block.firm_mw[s, p], block.interruptible_mw[s, p]
+                plants_mw = total(
+                    supply.firm_share(plant) * block.plants_running[plant.name, p] for plant in supply.plants
+                )
+                drawn_mw = firm_mw + cut_mw
+                rules[s, p, "plants"] = model.facility_mw[s, p] <= drawn_mw + plants_mw
+                rules[s, p, "open"] = cut_mw <= cut_mw.ub * block.is_open[s, p]
+                model.pay(
+                    p, "demand_charge", -supply.per_mw(supply.tariff.interruptible_credit_per_kw_month, period), cut_mw
+                )
+            listed_mw = in_year(supply.site.grid_mw, period.date)
+            if supply.is_dispatched or supply.upgrades:
+                upgrades_mw = total(block.upgrades_running[upgrade.name, p] for upgrade in supply.upgrades)
+                rules[s, p, "firm"] = (
+                    firm_mw <= min(listed_mw, model.most_firm_mw(supply, period)) * block.is_open[s, p] + upgrades_mw
+                )
+            else:
+                rules[s, p, "firm"] = in_year(supply.site.load_mw, period.date) <= listed_mw
+            model.drawn_mw[s, p] = drawn_mw
+            model.pay(p, "demand_charge", sum(charge.per_mw for charge in supply.demand_charges(period)), drawn_mw)
+    model.rules("grid_mw", rules)
+
+
+def _facility_mw(model: Context, supply: Supply, period: Period, rules: dict[Key, Expression]) -> Expression:
+    s, p = supply.site.name, period.index
+    drawn = [
+        (
+            model.leads.get((s, rack.design.name), 0),
+            rack.it_mw * model.problem.halls[s, rack.design.name].draw.peak * count,
+        )
+        for rack, count in model.racks[s, p]
+    ]
+    # Halls that take some time to build need the site open that long before.
+    for lead in sorted({lead for lead, _ in drawn}):
+        slow_mw = total(mw for periods, mw in drawn if periods >= lead)
+        rules[s, p, lead] = slow_mw <= model.headroom_mw(supply.site, period) * model.block.is_open[s, max(0, p - lead)]
+    return in_year(supply.site.load_mw, period.date) + total(mw for _, mw in drawn)

@@ -1,0 +1,60 @@
+"""Large-load terms: minimum bills and collateral on contracted MW, and the fee for leaving."""
+
+import math
+
+from siteopt.model.context import Context, Expression, total
+from siteopt.problem.supply import Supply
+
+
+def add_tariffs(model: Context) -> None:
+    problem, rate = model.problem, model.problem.case.finance.collateral_rate * model.problem.timeline.step_years
+    keys = [
+        (s, period.index) for s, supply in problem.supplies.items() if supply.is_committed for period in problem.periods
+    ]
+    leaving = [(s, p) for s, p in keys if problem.supplies[s].tariff.exit_fee_months is not None]
+    connected = model.variables("connected", dict.fromkeys(leaving, (0, 1)), whole=True)
+    left_mw = model.variables("left_mw", dict.fromkeys(leaving, (0, math.inf)))
+    committed = model.variables("committed_mw", dict.fromkeys(keys, (0, math.inf)))
+    charges = {
+        (s, p, number): charge
+        for s, p in keys
+        for number, charge in enumerate(problem.supplies[s].demand_charges(problem.periods[p]))
+        if charge.minimum_share
+    }
+    unused = model.variables("unused_mw", dict.fromkeys(charges, (0, math.inf)))
+    for key, charge in charges.items():
+        model.pay(key[1], "minimum_bill", charge.per_mw, unused[key])
+    model.rules(
+        "minimum_bill",
+        {k: unused[k] >= each.minimum_share * committed[k[:2]] - model.drawn_mw[k[:2]] for k, each in charges.items()},
+    )
+    rules = {}
+    for s, p in keys:
+        supply, period = problem.supplies[s], problem.periods[p]
+        model.contracted_mw[s, p] = contracted_mw = _contracted_mw(model, supply, p)
+        model.pay(p, "collateral", supply.tariff.collateral_per_mw * rate, committed[s, p])
+        model.collateral[p].append(model.money(supply.tariff.collateral_per_mw) * committed[s, p])
+        if (s, p) not in connected:
+            rules[s, p, "committed"] = committed[s, p] >= contracted_mw
+            continue
+        most_mw = supply.listed_mw(period.date) + sum(upgrade.mw for upgrade in supply.upgrades)
+        leaves = (connected[s, p - 1] if p else 1) - connected[s, p]
+        rules[s, p, "committed"] = committed[s, p] >= contracted_mw - most_mw * (1 - connected[s, p])
+        rules[s, p, "draws"] = model.drawn_mw[s, p] <= most_mw * connected[s, p]
+        rules[s, p, "for good"] = leaves >= 0
+        rules[s, p, "fee"] = left_mw[s, p] >= contracted_mw - most_mw * (1 - leaves)
+        model.pay(p, "exit_fee", supply.exit_fee_per_mw(period), left_mw[s, p])
+    model.rules("tariff_term", rules)
+
+
+def _contracted_mw(model: Context, supply: Supply, p: int) -> Expression:
+    """The blocks of the connection that are within their term."""
+    problem, s, is_open = model.problem, supply.site.name, model.block.is_open
+    if (since := problem.held.sites.get(s)) is not None:
+        in_term = float(p < since + supply.term)
+    else:
+        in_term = is_open[s, p] - (is_open[s, p - supply.term] if p - supply.term >= supply.first_powered else 0)
+    upgrades = (
+        size for t, size in model.tranches["upgrades"] if t.offer.site == s and t.start <= p < t.start + supply.term
+    )
+    return supply.listed_mw(problem.periods[p].date) * in_term + total(upgrades)

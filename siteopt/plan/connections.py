@@ -1,0 +1,113 @@
+"""Audits each site's grid connection: what it may draw, and what the utility charges for that."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from siteopt.case.values import in_year
+from siteopt.plan.books import Books
+from siteopt.plan.decisions import Decisions
+from siteopt.plan.schema import ExitRow
+from siteopt.plan.tranches import Signed
+from siteopt.problem.periods import Period
+from siteopt.problem.supply import Supply
+
+
+@dataclass(frozen=True)
+class Connection:
+    grid_mw: float
+    """All that is there to draw on."""
+    firm_mw: float
+    interruptible_mw: float
+    collateral: float
+
+
+class Connections:
+    def __init__(
+        self, books: Books, decisions: Decisions, opened: dict[str, int], upgrades: Signed, plants: Signed
+    ) -> None:
+        self._books, self._opened, self._upgrades, self._plants = books, opened, upgrades, plants
+        timeline = books.problem.timeline
+        self._draws = {(row.site, timeline.index_during(row.year)): row for row in decisions.grid_draws}
+        self._left: dict[str, int] = {}
+        self.exits: list[ExitRow] = []
+        for row in sorted(decisions.exits, key=lambda row: row.year):
+            if (
+                row.site not in self._left
+                and (p := books.period_of(row.site, "it leaves its tariff", row.year)) is not None
+            ):
+                self._leave(books.problem.supplies[row.site], books.problem.periods[p])
+
+    def connect(self, supply: Supply, period: Period, facility_mw: float) -> Connection:
+        """Checks and bills one site's period."""
+        books, name, p, date = self._books, supply.site.name, period.index, period.date
+        connected = p < self._left.get(name, math.inf)
+        upgrades_mw = sum(self._upgrades.running.get((upgrade.name, p), 0.0) for upgrade in supply.upgrades)
+        most_firm = connected * (in_year(supply.site.grid_mw, date) + upgrades_mw)
+        most_cut = connected * in_year(supply.site.interruptible_mw, date)
+        plants_mw = sum(
+            supply.firm_share(each) * self._plants.running.get((each.name, p), 0.0) for each in supply.plants
+        )
+        firm_mw, cut_mw, limit_mw = facility_mw, 0.0, most_firm + most_cut
+        if supply.is_dispatched:
+            firm_mw = min(most_firm, facility_mw)
+            cut_mw = min(most_cut, facility_mw - firm_mw)
+            if given := self._draws.get((name, p)):
+                books.violations.at_most("grid_mw", name, date, "its firm draw is", given.firm_mw, most_firm, "MW")
+                books.violations.at_most(
+                    "interruptible_mw", name, date, "it draws", given.interruptible_mw, most_cut, "MW"
+                )
+                firm_mw, cut_mw = given.firm_mw, given.interruptible_mw
+                limit_mw = firm_mw + cut_mw
+        if name not in books.problem.leases:
+            books.violations.at_most(
+                "grid_mw", name, date, "facility power is", facility_mw, limit_mw + plants_mw, "MW"
+            )
+        committed_mw = connected * self._committed_mw(supply, p)
+        credit = supply.per_mw(supply.tariff.interruptible_credit_per_kw_month, period) * cut_mw
+        books.ledger.pay(p, "demand_charge", name, -credit)
+        for charge in supply.demand_charges(period):
+            books.ledger.pay(p, "demand_charge", name, charge.per_mw * (firm_mw + cut_mw))
+            unused_mw = max(0.0, charge.minimum_share * committed_mw - firm_mw - cut_mw)
+            books.ledger.pay(p, "minimum_bill", name, charge.per_mw * unused_mw)
+        collateral = committed_mw * supply.tariff.collateral_per_mw
+        books.ledger.pay(
+            p, "collateral", name, collateral * books.problem.case.finance.collateral_rate * period.length_years
+        )
+        return Connection(most_firm + most_cut, firm_mw, cut_mw, collateral)
+
+    def npv_after_horizon(self, supplies: Sequence[Supply]) -> float:
+        """The least that must still be paid with no load at all: minimum bills to the end of the term, or the
+        exit fee."""
+        accounts, timeline, total = self._books.problem.accounts, self._books.problem.timeline, 0.0
+        for supply in supplies:
+            if supply.is_committed and supply.tariff.term_years and supply.site.name not in self._left:
+                last, later = timeline.periods[-1], range(timeline.end, timeline.end + supply.term)
+                mw_periods = sum(self._committed_mw(supply, p) * accounts.operating_weight(p) for p in later)
+                ways = [mw_periods * supply.minimum_bill_per_mw(last)]
+                if supply.tariff.exit_fee_months is not None:
+                    fee = supply.exit_fee_per_mw(last) * self._committed_mw(supply, timeline.end)
+                    ways.append(fee * accounts.operating_weight(timeline.end))
+                total += min(ways)
+        return total
+
+    def _committed_mw(self, supply: Supply, p: int) -> float:
+        """The blocks of the connection that are within their term."""
+        problem, name = self._books.problem, supply.site.name
+        if not supply.is_committed or p < self._opened.get(name, math.inf):
+            return 0.0
+        since = problem.held.sites.get(name)
+        began = max(self._opened[name], supply.first_powered) if since is None else since
+        listed_mw = supply.listed_mw(problem.timeline.date(min(p, problem.timeline.end - 1)))
+        upgrades = (each for each in self._upgrades.tranches if each.offer.site == name)
+        return listed_mw * (p < began + supply.term) + sum(
+            u.size for u in upgrades if u.start <= p < u.start + supply.term
+        )
+
+    def _leave(self, supply: Supply, period: Period) -> None:
+        name, fee = supply.site.name, supply.exit_fee_per_mw(period) * self._committed_mw(supply, period.index)
+        if supply.tariff.exit_fee_months is None or not supply.is_committed:
+            self._books.violations.add("exit_fee_months", name, period.date, 1, "exits", "its tariff has no way out")
+        self._left[name] = period.index
+        self._books.ledger.pay(period.index, "exit_fee", name, fee)
+        self.exits.append(ExitRow(site=name, year=period.date, fee=fee))

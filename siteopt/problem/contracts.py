@@ -1,0 +1,40 @@
+"""A contract's hours: what is produced, what is paid for, and what is sold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from siteopt.case.case import Case, hourly_values
+from siteopt.case.power_schema import Contract
+from siteopt.engineering.hours import HOURS_PER_YEAR, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class ContractHours:
+    """For one MW, over the model year."""
+
+    produced: Floats
+    paid_for: Floats
+    sold: Floats
+    node_price_per_mwh: Floats
+    """As given, before any forecast and before the basis."""
+
+
+def contract_hours(case: Case, contract: Contract, market_price: Floats) -> ContractHours:
+    if not contract.is_power:
+        energy = np.full(HOURS_PER_YEAR, float(not contract.is_storage))
+        return ContractHours(energy, energy, np.zeros(HOURS_PER_YEAR), market_price)
+    price = market_price
+    if contract.node_price_per_mwh is not None:
+        price = hourly_values(case, "contracts", contract, "node_price_per_mwh")
+    possible = contract.arrival_chance * hourly_values(case, "contracts", contract, "output")
+    produced = (1 - contract.curtailment_share) * possible
+    if contract.curtail_below_per_mwh is not None:
+        produced = np.where(price + contract.basis_per_mwh < contract.curtail_below_per_mwh, 0.0, produced)
+    sold = np.full(HOURS_PER_YEAR, produced.mean()) if contract.shape == "baseload" else produced
+    return ContractHours(produced, sold + possible - produced if contract.curtailment_paid else sold, sold, price)
+
+
+def meets_load(contract: Contract) -> bool:
+    """Whether its output takes the place of grid power in hourly scores and CO2."""
+    return contract.is_power and (contract.is_clean or contract.delivery == "physical")

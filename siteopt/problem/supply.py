@@ -1,0 +1,152 @@
+"""What each site pays for grid power, and what else it can draw on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from siteopt.case.case import Case, hourly_values
+from siteopt.case.power_schema import Plant, Tariff
+from siteopt.case.schema import Site
+from siteopt.case.time_of_use import hours_named
+from siteopt.case.values import in_year, price_in
+from siteopt.dispatch.hourly_lp import Battery
+from siteopt.dispatch.market import SiteHours, Source
+from siteopt.engineering.hours import HOURS_PER_YEAR, Floats
+from siteopt.problem.accounts import Accounts
+from siteopt.problem.loads import LoadShape
+from siteopt.problem.markets import Markets
+from siteopt.problem.periods import Period
+
+_NO_TARIFF = Tariff.model_construct(name="")
+
+
+@dataclass(frozen=True)
+class Charge:
+    """A demand charge, for each MW in one period."""
+
+    per_mw: float
+    minimum_share: float
+
+
+class Supply:
+    def __init__(
+        self, case: Case, site: Site, markets: Markets, accounts: Accounts, bills: dict[object, float]
+    ) -> None:
+        """`bills` is shared between sites, since most have the same prices and load shapes."""
+        self.site, self._case, self._markets, self._accounts, self._bills = site, case, markets, accounts, bills
+        self.tariff = next((row for row in case.tariffs if row.name == site.tariff), _NO_TARIFF)
+        self.upgrades = [row for row in case.upgrades if row.site == site.name]
+        self.plants = sorted(
+            (row for row in case.plants if row.site == site.name), key=lambda row: row.kind == "battery"
+        )
+        self.is_dispatched = case.has_choice_of_power(site)
+        self.pays_market_price = self.tariff.energy_per_mwh is None
+        terms = self.tariff.minimum_demand_share, self.tariff.minimum_generation_share, self.tariff.collateral_per_mw
+        self.is_committed = any(terms) and site.name in {row.name for row in case.sites}
+        """Whether its connection costs money unused. That of a lease is the landlord's."""
+
+    def energy_price(self, period: Period) -> Floats:
+        if self.pays_market_price:
+            return self._markets.hours(self.site.market, period).price_per_mwh
+        return self._retail_price[period.hours] * self._accounts.power_index(period.index)
+
+    def peak_price(self, period: Period) -> Floats:
+        """Capacity and coincident-peak charges, as a price on the hours that set them."""
+        capacity, coincident = self._peak_hours
+        price = 365 * in_year(self.tariff.capacity_per_mw_day, period.date) * capacity[period.hours]
+        price += 1000 * in_year(self.tariff.coincident_peak_per_kw_year, period.date) * coincident[period.hours]
+        return price * self._accounts.power_index(period.index)
+
+    def delivery_per_mwh(self, period: Period) -> float:
+        return self.site.delivery_per_mwh * self._accounts.power_index(period.index)
+
+    def energy_bill_per_mw(self, shape: LoadShape, period: Period) -> float:
+        """At the market's or the tariff's price alone."""
+        if (key := (self.site.market, self.site.tariff, shape, period.index)) not in self._bills:
+            self._bills[key] = float(self.energy_price(period) @ shape.values[period.hours])
+        return self._bills[key]
+
+    def hourly_bill_per_mw(self, shape: LoadShape, period: Period) -> float:
+        """All that is paid by the hour on a load that the grid serves."""
+        peaks = float(self.peak_price(period) @ shape.values[period.hours]) if self.site.tariff else 0.0
+        return self.energy_bill_per_mw(shape, period) + peaks + self.delivery_per_mwh(period) * shape.mwh(period)
+
+    def per_mw(self, per_kw_month: float, period: Period) -> float:
+        return 12_000 * per_kw_month * period.length_years * self._accounts.power_index(period.index)
+
+    def demand_charges(self, period: Period) -> list[Charge]:
+        tariff = self.tariff
+        return [
+            Charge(self.per_mw(self.site.demand_charge_per_kw_month, period), 0.0),
+            Charge(self.per_mw(tariff.demand_charge_per_kw_month, period), tariff.minimum_demand_share),
+            Charge(self.per_mw(tariff.generation_charge_per_kw_month, period), tariff.minimum_generation_share),
+        ]
+
+    def minimum_bill_per_mw(self, period: Period) -> float:
+        return sum(charge.per_mw * charge.minimum_share for charge in self.demand_charges(period))
+
+    def exit_fee_per_mw(self, period: Period) -> float:
+        return self.minimum_bill_per_mw(period) / period.length_years * (self.tariff.exit_fee_months or 0.0) / 12
+
+    def listed_mw(self, date: float) -> float:
+        """The connection without upgrades."""
+        return in_year(self.site.grid_mw, date) + in_year(self.site.interruptible_mw, date)
+
+    @cached_property
+    def first_powered(self) -> int:
+        periods = self._accounts.timeline.periods
+        return next((period.index for period in periods if self.listed_mw(period.date)), len(periods))
+
+    @cached_property
+    def term(self) -> int:
+        """Of minimums and collateral, in periods."""
+        return self._accounts.timeline.steps(self.tariff.term_years or 200)
+
+    def firm_share(self, plant: Plant) -> float:
+        """What one MW of a plant adds to the facility power that the site may have."""
+        return 1 / (1 + self.site.reserve_margin) if plant.burns_fuel else float(plant.kind == "battery")
+
+    def running_cost_per_mwh(self, plant: Plant, period: Period) -> float:
+        fuel = plant.heat_rate_mmbtu_per_mwh * price_in(plant.fuel_price_per_mmbtu, period.date)
+        return fuel + plant.variable_cost_per_mwh * self._accounts.opex_index(period.index)
+
+    def hours(self, loads: Floats, period: Period) -> SiteHours:
+        """Its sources are firm and interruptible grid power, then `plants` without the batteries, which follow."""
+        site, market = self.site, self._markets[self.site.market]
+        price = self.energy_price(period) + self.peak_price(period) + self.delivery_per_mwh(period)
+        sources = [
+            Source("grid", price, 1.0),
+            Source("grid", price, 1 - market.tightest(site.interruptible_hours)[period.hours]),
+        ]
+        for plant in self.plants:
+            if plant.burns_fuel:
+                co2 = plant.heat_rate_mmbtu_per_mwh * plant.co2_t_per_mmbtu
+                sources.append(Source("fuel", self.running_cost_per_mwh(plant, period), self.firm_share(plant), co2))
+            elif plant.kind == "solar":
+                sources.append(Source("solar", 0.0, self.solar_output(plant)[period.hours]))
+        batteries = (
+            Battery(p.hours or 0.0, p.round_trip_efficiency or 1.0) for p in self.plants if p.kind == "battery"
+        )
+        pause = Source("pause", site.pause_cost_per_mwh or 0.0, site.pause_share)
+        return SiteHours(loads, tuple(sources), pause, tuple(batteries))
+
+    def solar_output(self, plant: Plant) -> Floats:
+        return hourly_values(self._case, "plants", plant, "output")
+
+    @cached_property
+    def _retail_price(self) -> Floats:
+        price = np.full(HOURS_PER_YEAR, self.tariff.energy_per_mwh)
+        for name, rate in (self.tariff.time_of_use or {}).items():
+            price[hours_named(name)] = rate
+        return price
+
+    @cached_property
+    def _peak_hours(self) -> tuple[Floats, Floats]:
+        """Each sums to 1 over the year."""
+        tariff, market = self.tariff, self._markets[self.site.market]
+        if not (tariff.capacity_per_mw_day or tariff.coincident_peak_per_kw_year):
+            return np.zeros(HOURS_PER_YEAR), np.zeros(HOURS_PER_YEAR)
+        months = set(tariff.coincident_peak_months)
+        coincident = np.sum([market.tightest(tariff.coincident_peak_hours, month) for month in months], axis=0)
+        return market.tightest(tariff.capacity_hours) / tariff.capacity_hours, coincident / coincident.sum()

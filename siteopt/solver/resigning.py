@@ -1,0 +1,39 @@
+"""Chooses a plan's contracts again, with its sites, halls, racks and compute or CO2 held."""
+
+import math
+
+import numpy as np
+
+from siteopt.engineering.hours import Floats
+from siteopt.solver.highs import QUICK, LpSolution
+from siteopt.solver.program import Variant
+from siteopt.solver.workspace import TWO_STAGES, Workspace
+
+_ROUNDS = 3
+
+
+def with_buildings_held(space: Workspace, x: Floats) -> Variant:
+    """Its objective is money. Caps on money are lifted, since they were met at the listed prices."""
+    layout, block = space.layout, space.model.block
+    variant = space.goal.variant.fixed(np.concatenate([layout.sites, layout.halls, layout.racks]), x)
+    if space.goal.kind in TWO_STAGES:
+        variant = space.cheapest(variant, x)
+    caps = [row for name in ("npv_cost_cap", "opex_per_year") for row in getattr(block, name, {}).values()]
+    return variant.with_rows({space.program.row(row): (-math.inf, math.inf) for row in caps})
+
+
+def resign(space: Workspace, variant: Variant, tolerance: float) -> LpSolution | None:
+    """None if no contracts will do."""
+    integers, best = space.layout.integers, None
+    for _ in range(_ROUNDS):
+        relaxed = space.relaxation.refine(variant, tolerance)
+        if relaxed is None or np.allclose(relaxed.x[integers], np.round(relaxed.x[integers]), rtol=0, atol=1e-6):
+            return relaxed
+        found = space.mip(variant, integers, mip_rel_gap=0.0, mip_abs_gap=tolerance, **QUICK)
+        if found.x is None:
+            return best
+        exact = space.relaxation.refine(variant.fixed(integers, found.x), tolerance)
+        best = exact if best is None or (exact and exact.value < best.value) else best
+        if best and best.value <= found.value + 2 * tolerance:
+            break
+    return best

@@ -1,0 +1,193 @@
+"""A site's connection, tariff and on-site power, hour by hour, for the plain model.
+
+Since every day is the same, peak charges and interruptions fall on whole hours of the day.
+"""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+
+from support.plain_money import yearly
+
+
+def day(value):
+    return value[:24] if isinstance(value, np.ndarray) else np.full(24, float(value))
+
+
+def price_scale(m, market, t):
+    t, mean = min(t, m.times[-1]), day(market["price_per_mwh"]).mean()
+    return yearly(market.get("mean_price_per_mwh"), t, mean * m.money.index("power", t)) / mean
+
+
+def market_price(m, name, t):
+    (market,) = (row for row in m.case["markets"] if row["name"] == name)
+    return day(market["price_per_mwh"]) * price_scale(m, market, t)
+
+
+def add_battery(h, terms, mw):
+    charge, discharge, level = (h.addVariables(24) for _ in range(3))
+    for hour in range(24):
+        h.addConstr(charge[hour] <= mw)
+        h.addConstr(discharge[hour] <= mw)
+        h.addConstr(level[hour] <= terms["hours"] * mw)
+        h.addConstr(level[hour] == level[hour - 1] + terms["round_trip_efficiency"] * charge[hour] - discharge[hour])
+    return [discharge[hour] - charge[hour] for hour in range(24)]
+
+
+def add_supply(m, site):
+    h, name = m.h, site["name"]
+    tariff = next((row for row in m.case.get("tariffs", ()) if row["name"] == site.get("tariff")), {})
+    plants = [(row, _add_plant(m, site, row)) for row in m.case.get("plants", ()) if row["site"] == name]
+    upgraded_mw, in_term_mw = _add_upgrades(m, site, tariff)
+    has_choice, connected, yearly_sums = (
+        plants or site.get("pause_share") or site.get("interruptible_mw"),
+        1,
+        defaultdict(h.expr),
+    )
+    for t in m.times:
+        firm, cut, facility = h.addVariable(), h.addVariable(0, site.get("interruptible_mw", 0)), m.site_mw[name, t]
+        m.within(0, yearly(site["grid_mw"], t) + upgraded_mw[t] - firm)
+        if has_choice:
+            m.within(0, 99 * m.is_open[name, t] - firm - cut)
+        own = h.qsum(_firm_share(site, row) * mw[t] for row, mw in plants)
+        m.within(0, firm + cut + own - facility, math.inf if has_choice else 0)
+        connected = _pay_demand(m, site, tariff, t, firm, cut, connected, in_term_mw[t])
+        _add_hours(m, site, tariff, t, (firm, cut) if has_choice else (99, 0), plants, yearly_sums)
+    for year in m.years:
+        m.within(0, yearly_sums["generated", year], site.get("permit_mwh", math.inf))
+        hours = 24 * sum(map(m.days, m.money.span(year, year + 1)))
+        most = site.get("pause_hours", 8760) * site.get("pause_share", 0) / hours
+        m.within(0, most * yearly_sums["load", year] - yearly_sums["paused", year])
+
+
+def _firm_share(site, plant):
+    return {"solar": 0, "battery": 1}.get(plant["kind"], 1 / (1 + site.get("reserve_margin", 0)))
+
+
+def _add_plant(m, site, plant):
+    rent = m.step * (12_000 * plant.get("rent_per_kw_month", 0) + 1000 * plant.get("fixed_cost_per_kw_year", 0))
+    running, signings = m.tranches("plants", plant, plant["max_mw"], lambda _: rent, plant["lead_years"])
+    for t, mw, _ in signings:
+        ordered = t - plant["lead_years"]
+        m.money.own(
+            plant,
+            site,
+            mw,
+            plant["cost_per_mw"] * m.money.index("construction", ordered),
+            ordered,
+            t,
+            t + plant["life_years"],
+        )
+    return running
+
+
+def _add_upgrades(m, site, tariff):
+    money, upgraded_mw, in_term_mw, taken = m.money, defaultdict(m.h.expr), defaultdict(m.h.expr), {}
+    for row in (row for row in m.case.get("upgrades", ()) if row["site"] == site["name"]):
+        offer = row | {"term_years": 99, "all_or_nothing": True, "available_until": row.get("accept_by")}
+        taken[row["name"]], signings = m.tranches("upgrades", offer, row["mw"], lambda _: 0, row["lead_years"])
+        for start, mw, _ in signings:
+            money.capex[start - row["lead_years"]] += row["cost"] / row["mw"] * mw
+            for part in range(1, round(row["refund_years"] / m.step) + 1):
+                t, refund = (
+                    start + part * m.step,
+                    row["cost"] / row["mw"] * row["refundable_share"] * m.step / row["refund_years"],
+                )
+                money.one_off[min(t, money.end)] -= (
+                    refund / (1 + money.finance["discount_rate"]) ** max(0, t - money.end) * mw
+                )
+            for t in money.span(start, start + tariff.get("term_years", 99)):
+                in_term_mw[t] += mw
+        for t in m.times:
+            upgraded_mw[t] += taken[row["name"]][t]
+            if "after" in row:
+                m.within(0, 99 * taken[row["after"]][t] - taken[row["name"]][t])
+    return upgraded_mw, in_term_mw
+
+
+def _pay_demand(m, site, tariff, t, firm, cut, was_connected, upgrades_mw):
+    """Returns whether the site is still connected."""
+    h, name, per_mw = m.h, site["name"], 12_000 * m.step * m.money.index("power", t)
+    m.money.opex[t] += per_mw * (
+        site["demand_charge_per_kw_month"] * (firm + cut) - tariff.get("interruptible_credit_per_kw_month", 0) * cut
+    )
+    contracted = h.expr()
+    if not site.get("leased"):
+        powered = [when for when in m.times if yearly(site["grid_mw"], when) + site.get("interruptible_mw", 0)]
+        term_ago = t - tariff.get("term_years", 99)
+        in_term = m.is_open[name, t] - (m.is_open[name, term_ago] if powered and term_ago >= powered[0] else 0)
+        contracted = (yearly(site["grid_mw"], t) + site.get("interruptible_mw", 0)) * in_term + upgrades_mw
+    connected, committed, left = h.addBinary(), h.addVariable(), h.addVariable()
+    m.within("exit_fee_months" not in tariff, connected)
+    m.within(0, was_connected - connected)
+    m.within(0, 20 * connected - firm - cut)
+    m.within(0, committed - contracted + 20 * (1 - connected))
+    m.within(0, left - contracted + 20 * (1 - was_connected + connected))
+    m.posted[t] += tariff.get("collateral_per_mw", 0) * committed
+    for part in ("demand", "generation"):
+        billed, rate, share = (
+            h.addVariable(),
+            tariff.get(f"{part}_charge_per_kw_month", 0),
+            tariff.get(f"minimum_{part}_share", 0),
+        )
+        m.within(0, billed - firm - cut)
+        m.within(0, billed - share * committed)
+        m.money.opex[t] += per_mw * rate * (billed + share * tariff.get("exit_fee_months", 0) / 12 / m.step * left)
+    return connected
+
+
+def _add_hours(m, site, tariff, t, draws, plants, yearly_sums):
+    h, money, days, name, index = m.h, m.money, m.days(t), site["market"], m.money.index("power", t)
+    (market,) = (row for row in m.case["markets"] if row["name"] == name)
+    rank = np.argsort(np.argsort(-day(market.get("system_load_mw", 0))))
+    price, floats = market_price(m, name, t), "energy_per_mwh" not in tariff
+    if not floats:
+        price = index * np.where(
+            np.isin(range(24), range(15, 21)), tariff["time_of_use"]["15-21"], tariff["energy_per_mwh"]
+        )
+    peaks = (
+        (rank < tariff.get("capacity_hours", 0) // 365)
+        * 365
+        * tariff.get("capacity_per_mw_day", 0)
+        / tariff.get("capacity_hours", 1)
+    )
+    stores = [add_battery(h, row, mw[t]) for row, mw in plants if row["kind"] == "battery"]
+
+    def add(what, amount):
+        m.sums[what, name, t] += days * amount
+        yearly_sums[what, int(t)] += days * amount
+
+    for hour in range(24):
+        load = m.mean_mw[site["name"], t] + float(yearly(site["load_mw"], t) * day(site["load_shape"])[hour])
+        grid, paused = h.addVariable(), h.addVariable()
+        m.within(0, draws[0] + int(rank[hour] >= site.get("interruptible_hours", 0) // 365) * draws[1] - grid)
+        m.within(0, site.get("pause_share", 0) * load - paused)
+        supplied = grid + paused + h.qsum(store[hour] for store in stores)
+        for row, mw in (each for each in plants if each[0]["kind"] != "battery"):
+            supplied += (output := h.addVariable())
+            if row["kind"] == "solar":
+                m.within(0, float(day(row["output"])[hour]) * mw[t] - output)
+                add("clean", output)
+                continue
+            m.within(0, _firm_share(site, row) * mw[t] - output)
+            burnt = row["heat_rate_mmbtu_per_mwh"] * output
+            money.opex[t] += days * (
+                row["fuel_price_per_mmbtu"] * burnt + row["variable_cost_per_mwh"] * money.index("opex", t) * output
+            )
+            for what, amount in (
+                ("generated", output),
+                ("unmatched", output),
+                ("market co2", 0.05 * burnt),
+                ("location co2", 0.05 * burnt),
+            ):
+                add(what, amount)
+        m.within(0, supplied - load, 0)
+        m.net[name, t, hour] += grid
+        money.opex[t] += float(days * (price[hour] + index * (site["delivery_per_mwh"] + peaks[hour]))) * grid
+        money.opex[t] += days * site.get("pause_cost_per_mwh", 0) * paused
+        add("location co2", float(day(market.get("co2_t_per_mwh", 0))[hour]) * grid)
+        add("load", load)
+        add("paused", paused)
+        add("floating", floats * load)
+        add("floating bill" if floats else "fixed bill", float(price[hour]) * load)

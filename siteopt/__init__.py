@@ -7,14 +7,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from siteopt.api import audit, load_case, load_plan, save_plan, solve
+    from siteopt.api import audit, load_case, load_plan, offers, save_plan, solve
     from siteopt.case.case import Case
     from siteopt.findings import InputError
     from siteopt.plan.schema import Audit, Plan
+    from siteopt.study.bids import Bids
 
-__all__ = ["Audit", "Case", "InputError", "Plan", "audit", "load_case", "load_plan", "save_plan", "solve"]
+__all__ = [
+    "Audit",
+    "Bids",
+    "Case",
+    "InputError",
+    "Plan",
+    "audit",
+    "load_case",
+    "load_plan",
+    "offers",
+    "save_plan",
+    "solve",
+]
 
-_CLASS_MODULES = {"Audit": "plan.schema", "Case": "case.case", "InputError": "findings", "Plan": "plan.schema"}
+_CLASS_MODULES = {
+    "Audit": "plan.schema",
+    "Bids": "study.bids",
+    "Case": "case.case",
+    "InputError": "findings",
+    "Plan": "plan.schema",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -18,6 +18,7 @@ from siteopt.plan.schema import Audit, Plan
 from siteopt.problem.checks import check_problem
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock
+from siteopt.study.bids import Bids
 
 if TYPE_CHECKING:
     from siteopt.solver.solve import Progress
@@ -64,6 +65,21 @@ def audit(case: Case | PathLike, plan: Plan | Mapping[str, Any] | PathLike) -> A
     return audit_decisions(problem, decisions_from(data, problem, file))
 
 
+def offers(
+    case: Case | PathLike,
+    gap: float = GAP,
+    time_limit: float | None = TIME_LIMIT_SECONDS,
+    hours: Mapping[str, Case] | None = None,
+) -> Bids:
+    """Solve a case, and value each of its power contracts.
+
+    `hours` names copies of the case with other years' prices and weather, under which the plan's bill is worked out.
+    """
+    clock = start_clock(gap, time_limit)
+    with clock.catching_ctrl_c():
+        return offers_on_clock(_loaded(case), hours or {}, gap, clock, lambda _: None)
+
+
 def save_plan(plan: Plan, case: Case, folder: PathLike) -> None:
     """Write `plan.json`, its tables as CSV files, and the case's resolved inputs into `folder`."""
     write_plan(plan, case, Path(folder))
@@ -89,6 +105,14 @@ def solve_on_clock(case: Case, gap: float, clock: Clock, on_progress: Callable[[
     from siteopt.solver.solve import solve_problem
 
     return solve_problem(Problem(case), gap, clock, on_progress)
+
+
+def offers_on_clock(
+    case: Case, hours: Mapping[str, Case], gap: float, clock: Clock, on_progress: Callable[["Progress"], None]
+) -> Bids:
+    from siteopt.study.offers import bid_table
+
+    return bid_table(Problem(case), {name: Problem(each) for name, each in hours.items()}, gap, clock, on_progress)
 
 
 def _loaded(case: Case | PathLike) -> Case:

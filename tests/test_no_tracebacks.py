@@ -78,6 +78,9 @@ ESTATE = {
     "retrofits": {"from": "air-to-liquid", "design": "hall", "into": "air-48"},
     "rentals": {"name": "cloud", "system": "box", "price_per_gpu_hour": 2},
     "existing": {"name": "old", "site": "a", "design": "hall", "count": 1, "since": 2027},
+    "tariffs": {"from": "aep-ohio"},
+    "upgrades": {"name": "more", "site": "a", "mw": 5},
+    "plants": {"from": "gas-engine", "site": "a", "max_mw": 5},
     "pins": {"name": "none", "of": "halls", "at_most": 3},
 }
 JUNK = st.sampled_from(
@@ -118,8 +121,13 @@ def test_any_values_in_any_fields(folder, data):
     case = copy.deepcopy(BASE) | {"contracts": [{"from": "dallas-solar"}], "limits": {}}
     case |= {"models": [{"from": "gpt-oss-20b"}], "systems": [SYSTEM | {"from": "h100"}]}
     case["designs"].append({"from": "air-48"})
+    case["sites"][0]["tariff"] = "aep-ohio"
     case["groups"] = [{"name": "g", "markets": ["m"], "facility_mw": 5}]
-    case |= {table: copy.deepcopy([row]) for table, row in ESTATE.items()} | {"finance": {"tax_rate": 0.2}, "keep": {}}
+    case |= {table: copy.deepcopy([row]) for table, row in ESTATE.items()} | {
+        "finance": {"tax_rate": 0.2},
+        "keep": {},
+        "carbon": {},
+    }
     case["workloads"][0] = case["workloads"][0] | data.draw(st.sampled_from(JOBS))
     for _ in range(data.draw(st.integers(1, 2))):
         group = data.draw(st.sampled_from([None, *TABLES, *SECTIONS]))

@@ -1,10 +1,10 @@
 # A GPU cloud's expansion: $3B to order over four years, twelve candidate sites, and four lines of business.
-# Hardware, halls, power, taxes and offers come from the catalog. Grid offers, demand, revenue and the estate are made up.
+# Hardware, halls, tariffs, taxes and offers come from the catalog. Grid offers, demand, revenue and the estate are made up.
 format: 1
 # The last three years only run what has been bought, so that no order is judged on its resale value alone.
 horizon: {first: 2027, last: 2033, last_order: 2030}
 objective: max_profit
-catalog_terms: [resale, maintenance, local_taxes, income_tax, escalation]
+catalog_terms: [resale, maintenance, local_taxes, income_tax, escalation, ppa_terms]
 
 finance:
   discount_rate: 0.125
@@ -19,8 +19,13 @@ limits:
   facility_mw: 150
   liquid_mw_per_period: 30
   min_annual_clean: {2028: 0.5, 2030: 1.0}
+  collateral: 100e6
 
 sites: sites.csv     # any table can be a CSV file
+
+upgrades:
+- {name: columbus-second-feed, site: columbus, mw: 50, cost: 14e6, refundable_share: 0.5, refund_years: 5, lead_years: 3,
+   accept_by: 2028}
 
 designs: [{from: air-48}, {from: liquid-100}, {from: liquid-170}, {from: liquid-280}]
 
@@ -86,4 +91,5 @@ contracts:
 - {from: phoenix-solar}
 - {from: des-moines-wind}
 - {from: memphis-solar}
-- {from: columbus-nuclear, max_mw: 50, available_from: 2029}
+- {from: columbus-nuclear, max_mw: 50, available_from: 2029, all_or_nothing: true}
+- {from: certificates-us, market: dallas, available_until: 2029}   # allowed until the first projects run

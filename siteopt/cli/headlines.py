@@ -2,6 +2,7 @@
 
 from siteopt.case.case import Case
 from siteopt.case.schema import ObjectiveKind
+from siteopt.findings import listed
 from siteopt.plan.schema import Figures
 from siteopt.wording import money, number, percent
 
@@ -13,7 +14,16 @@ def objective_text(kind: ObjectiveKind, value: float, digits: int = 3) -> str:
 
 def headlines(plan: Figures, case: Case) -> list[list[str]]:
     rows, limits = [], case.limits
-    if not (plan.halls or plan.retrofits or plan.racks or plan.leases or plan.rentals or plan.contracts):
+    if not (
+        plan.halls
+        or plan.retrofits
+        or plan.racks
+        or plan.leases
+        or plan.rentals
+        or plan.contracts
+        or plan.plants
+        or plan.upgrades
+    ):
         rows.append(["Decision", "Build nothing and sign nothing."])
     rows += _present_values(plan, case)
     if plan.capex or limits.capex is not None:
@@ -22,17 +32,18 @@ def headlines(plan: Figures, case: Case) -> list[list[str]]:
     if limits.max_sites is not None:
         rows.append(["Sites open", f"{len(plan.sites)} of {limits.max_sites} allowed"])
     before_tax = ", as a price before tax" if case.finance.tax_rate else ""
-    if plan.cost_per_gpu_hour is not None:
+    if plan.cost_per_gpu_hour is not None and plan.cost_per_gpu_hour >= 0:
         also = ", known load included" if any(site.load_mw for site in case.sites) else ""
         also += ", with no charge for what exists" if plan.returns.existing_value else ""
         rows.append(["Per GPU-hour", f"${plan.cost_per_gpu_hour:,.2f} over all hours in service{before_tax}{also}"])
-    elif plan.cost_per_mwh is not None:
+    elif plan.cost_per_mwh is not None and plan.cost_per_gpu_hour is None:
         rows.append(["Per MWh", f"${plan.cost_per_mwh:,.2f}{before_tax}"])
-    if plan.shortfalls:
-        worst = max(plan.shortfalls, key=lambda row: row.units / row.demand)
-        most = f"up to {percent(worst.units / worst.demand, 0)} of {worst.workload}, in {worst.year}"
-        rows.append(["Not served", f"{most}; {money(sum(row.cost for row in plan.shortfalls))} of penalties in all"])
-    return rows + (_returns(plan, case) if plan.npv_revenue else [])
+    for name in dict.fromkeys(row.workload for row in plan.shortfalls):
+        own = [row for row in plan.shortfalls if row.workload == name]
+        worst = max(own, key=lambda row: row.units / row.demand)
+        most = f"{name}: up to {percent(worst.units / worst.demand)}, in {worst.year}"
+        rows.append(["Not served", f"{most}; {money(sum(row.cost for row in own))} of penalties"])
+    return rows + _returns(plan, case)
 
 
 def _present_values(plan: Figures, case: Case) -> list[list[str]]:
@@ -40,22 +51,35 @@ def _present_values(plan: Figures, case: Case) -> list[list[str]]:
     taxed = " after tax" if case.finance.tax_rate else ""
     if plan.objective.kind == "max_compute":
         rows.append(["Compute", objective_text("max_compute", value)])
+    if plan.objective.kind == "min_carbon":
+        rows.append(["Emissions", f"{objective_text('min_carbon', value)}, {case.carbon.basis}-based"])
     if plan.objective.kind == "max_profit":
         rows.append(["Profit (NPV)", f"{money(value)}{taxed}, on revenue of {money(plan.npv_revenue or 0.0)}{taxed}"])
     rows.append(
         ["Cost (NPV)", money(plan.npv_cost or 0.0) + taxed + ("" if cap is None else f" of {money(cap)} allowed")]
     )
-    if credit := plan.npv_horizon_credit:
-        rows.append(["  Cash spent", f"{money(plan.npv_cash_cost or 0.0)} by the end of {last}"])
+    whole = case.finance.contract_terms == "whole" and plan.npv_after_horizon
+    if (credit := plan.npv_horizon_credit) or whole:
+        rows.append(["  Cash spent", f"{money(plan.npv_cash_cost or 0.0)} (NPV{taxed}) by the end of {last}"])
+    if credit:
         note = ", more than the whole profit" if plan.objective.kind == "max_profit" and credit > value > 0 else ""
-        rows.append(["  Horizon credit", f"{money(-credit)} for what the assets are worth then{note}"])
+        rows.append(["  Horizon credit", f"{money(-credit)} (NPV{taxed}) for what the assets are worth then{note}"])
+    after = f"(NPV{taxed}) after {last}"
+    if whole:
+        rows.append(["  Contracts' later years", f"{money(plan.npv_after_horizon or 0.0)} net {after}"])
+    elif plan.npv_after_horizon:
+        rows.append(["Contracts still owed", f"{money(plan.npv_after_horizon)} net {after}, not in the cost"])
     if plan.npv_leases_after_horizon:
-        rows.append(
-            ["Leases still owed", f"{money(plan.npv_leases_after_horizon)} (NPV) after {last}, not in the cost"]
-        )
-    if plan.npv_after_horizon:
-        owed = f"{money(plan.npv_after_horizon)} (NPV, net) after {last}, not in the cost"
-        rows.append(["Contracts still owed", owed])
+        leases = {lease.name for lease in case.leases}
+        empty = [
+            row.site
+            for row in plan.site_years
+            if row.year == case.horizon.dates[-1] and row.site in leases and not row.gpus
+        ]
+        note = f"; {listed(empty, 3)} stands empty by then" if empty else ""
+        rows.append(["Leases still owed", f"{money(plan.npv_leases_after_horizon)} {after}, not in the cost{note}"])
+    if plan.npv_tariffs_after_horizon:
+        rows.append(["Minimum bills owed", f"{money(plan.npv_tariffs_after_horizon)} {after}, not in the cost"])
     return rows
 
 
@@ -65,12 +89,12 @@ def _returns(plan: Figures, case: Case) -> list[list[str]]:
         counted = ["the horizon credit"] if plan.npv_horizon_credit else []
         counted += [f"{money(returns.existing_value)} for what exists"] if returns.existing_value else []
         rows.append(["IRR", percent(returns.irr) + (f", counting {' and '.join(counted)}" if counted else "")])
-    if returns.peak_funding:
-        back = f"not paid back by the end of {case.horizon.last}"
+    if returns.peak_funding and (plan.npv_revenue or case.finance.tax_rate):
+        back = f"; not paid back by the end of {case.horizon.last}" if plan.npv_revenue else ""
         if returns.payback_years is not None:
-            back = f"paid back {returns.payback_years:.1f} years from the start"
-        rows.append(["Peak funding", f"{money(returns.peak_funding)} in {returns.peak_funding_in}; {back}"])
-    if returns.utilization is not None and returns.break_even_utilization is not None:
+            back = f"; paid back {returns.payback_years:.1f} years from the start"
+        rows.append(["Peak funding", f"{money(returns.peak_funding)} in {returns.peak_funding_in}{back}"])
+    if returns.utilization is not None and returns.break_even_utilization:
         even = percent(returns.break_even_utilization, 0)
         rows.append(["Utilization", f"{percent(returns.utilization, 0)} of GPU-hours sold; breaks even at {even}"])
     if returns.min_debt_cover is not None:

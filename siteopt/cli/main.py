@@ -28,6 +28,8 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="PATH=VALUE", help="Change a value, as in limits.capex=2e9. May be repeated."),
 ]
+Gap = Annotated[float, typer.Option(metavar="FRACTION", help="Stop once proven this close to the best.")]
+TimeLimit = Annotated[float, typer.Option(metavar="SECONDS", help="For the whole command.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 
@@ -54,7 +56,7 @@ def init(
 ) -> None:
     """Start a commented case from an example.
 
-    The examples: quickstart, gpu-cloud, one-billion, four-cities, retrofit-or-lease, clean-buyer.
+    The examples: quickstart, gpu-cloud, one-billion, four-cities, retrofit-or-lease, bridge-power, clean-buyer.
     """
     with exit_status():
         from siteopt.cli.init import start_case
@@ -104,8 +106,8 @@ def solve(
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="Folder for the results. [default: reports/NAME]"),
     ] = None,
-    gap: Annotated[float, typer.Option(metavar="FRACTION", help="Stop once proven this close to the best.")] = GAP,
-    time_limit: Annotated[float, typer.Option(metavar="SECONDS", help="For the whole command.")] = TIME_LIMIT_SECONDS,
+    gap: Gap = GAP,
+    time_limit: TimeLimit = TIME_LIMIT_SECONDS,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
@@ -115,6 +117,35 @@ def solve(
         from siteopt.cli.solve import solve_case
 
         raise typer.Exit(solve_case(case, output, gap, time_limit, overrides or [], as_json, started))
+
+
+@app.command()
+def offers(
+    context: typer.Context,
+    case: CasePath,
+    years: Annotated[
+        list[int] | None,
+        typer.Option(
+            "--year", metavar="YEAR", help="Also price the plan with this year of its files. May be repeated."
+        ),
+    ] = None,
+    hours: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="CASE", help="Also price the plan under this case's hours. May be repeated."),
+    ] = None,
+    gap: Gap = GAP,
+    time_limit: TimeLimit = TIME_LIMIT_SECONDS,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """The bid table: what each power contract costs, earns and is worth, and whether the plan signs it."""
+    with exit_status(as_json):
+        started = context.obj or time.monotonic()
+        from siteopt.cli.offers import show_offers
+
+        raise typer.Exit(
+            show_offers(case, years or [], hours or [], gap, time_limit, overrides or [], as_json, started)
+        )
 
 
 @app.command()

@@ -12,7 +12,6 @@ from siteopt.cli.summary import print_figures, verdict
 from siteopt.cli.terminal import console, print_json, print_plan_warnings, print_warnings
 from siteopt.plan.files import PREVIOUS, check_destination, plan_json
 
-_EXITS = {"solved": exits.OK, "stopped": exits.OK, "infeasible": exits.INFEASIBLE, "no_plan": exits.NO_PLAN}
 _WRITING_SECONDS, _WRITING_SECONDS_PER_SERIES = 0.1, 0.01
 
 
@@ -39,4 +38,4 @@ def solve_case(
             print_figures(screen, plan, case)
         kept = f"; the last plan is kept in {shown(folder / PREVIOUS)}" if (folder / PREVIOUS).is_dir() else ""
         screen.print(f"Saved in {shown(folder)}{'' if plan.years else kept}", soft_wrap=True)
-    return _EXITS[plan.status]
+    return exits.BY_STATUS[plan.status]

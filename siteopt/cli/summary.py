@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from rich.console import Console
 
@@ -14,7 +15,7 @@ from siteopt.plan.schema import Figures, Plan, YearRow
 from siteopt.wording import counted, money, number, percent
 
 _MOST_ROWS = 20
-_MOST_CONTRACTS = 6
+_MOST_CONTRACTS = 12
 _MOST_GROUPS = 6
 _NO_PLAN_REMEDIES = {
     "time_limit": " Allow more time with --time-limit.",
@@ -37,10 +38,12 @@ def verdict(plan: Plan) -> str:
     )
     if objective.gap == 0:
         proof = "The plan is optimal."
-    elif objective.gap is None or objective.gap_money is None:
+    elif objective.gap is None or objective.value is None or objective.bound is None:
         proof = "The plan is valid, but how far it is from the best is not known."
     else:
-        amount = money(objective.gap_money) if objective.gap_money >= 0.5 else "under $1"
+        amount = money(gap_money) if (gap_money := objective.gap_money or 0.0) >= 0.5 else "under $1"
+        if objective.kind == "min_carbon":
+            amount = f"{number(objective.value - objective.bound)} t"
         if objective.kind == "max_compute":
             amount = f"about {amount} at this plan's cost per unit"
         share = f"{max(100 * objective.gap, 1e-4):.2g}" if objective.gap < 0.1 else f"{100 * objective.gap:,.0f}"
@@ -122,8 +125,13 @@ def _contracts(plan: Figures) -> list[list[str]]:
     tranches = defaultdict(list)
     for rental in plan.rentals:
         tranches[rental.rental].append(f"{number(rental.gpus)} GPUs in {rental.year}")
-    for row in plan.contracts:
-        tranches[row.contract].append(f"{number(row.mw)} MW in {row.year}")
+    named: list[tuple[str, Any]] = [(row.upgrade, row) for row in plan.upgrades]
+    named += [(row.plant, row) for row in plan.plants]
+    for name, row in (*named, *((row.contract, row) for row in plan.contracts)):
+        signed = f" (sign in {row.signed})" if row.signed != row.year else ""
+        tranches[name].append(f"{number(row.mw)} MW in {row.year}{signed}")
+    for leaving in plan.exits:
+        tranches[leaving.site].append(f"leave the grid in {leaving.year}, for a fee of {money(leaving.fee)}")
     return [[name, ", ".join(texts)] for name, texts in tranches.items()]
 
 
@@ -187,6 +195,25 @@ def _years(plan: Figures, case: Case) -> dict[str, list[str]]:
             columns[header] = list(map(money, amounts))
     if "Revenue" in columns:
         columns["Cash flow"] = [money(row.cash_flow) for row in rows]
+    return columns | _footprint(plan, case)
+
+
+def _footprint(plan: Figures, case: Case) -> dict[str, list[str]]:
+    rows, limits, columns = plan.years, case.limits, {}
+    on_site = [(site.year, site.energy_mwh - site.grid_mwh) for site in plan.site_years]
+    for header, amounts in (
+        ("On site", on_site),
+        ("Paused", [(site.year, site.paused_mwh) for site in plan.site_years]),
+    ):
+        shares = [sum(mwh for date, mwh in amounts if int(date) == row.year) / (row.energy_mwh or 1) for row in rows]
+        if max(shares) > 5e-5:
+            columns[header] = [percent(max(0.0, share), 1 if header == "On site" else 2) for share in shares]
+    if case.counts_carbon or any(plant.burns_fuel for plant in case.plants):
+        caps = [in_year(limits.co2_t, row.year, math.inf) for row in rows]
+        tonnes = (getattr(row, f"co2_{case.carbon.basis}_t") for row in rows)
+        columns["CO2 t"] = [_against(number(t), cap, number(cap)) for t, cap in zip(tonnes, caps, strict=True)]
+    if limits.min_hedged_share is not None:
+        columns["Hedged"] = ["-" if row.hedged_share is None else percent(row.hedged_share, 0) for row in rows]
     if any(row.water_m3 for row in rows):
         caps = [in_year(limits.water_m3, row.year, math.inf) for row in rows]
         columns["Water m3"] = [

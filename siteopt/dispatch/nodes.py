@@ -22,7 +22,10 @@ class NodeSolver:
         if (days := _repeated_days(nodes)) > 1:
             one_day = [node._replace(**{name: getattr(node, name)[..., :24] for name in _HOURLY}) for node in nodes]
             return [
-                (NodeResult(*(np.tile(values, days) for values in result)), {kind: days * w for kind, w in worth.items()})
+                (
+                    NodeResult(*(np.tile(values, days) for values in result)),
+                    {kind: days * w for kind, w in worth.items()},
+                )
                 for result, worth in self.solve(one_day)
             ]
         market, *sites = nodes

@@ -8,22 +8,16 @@ from siteopt.engineering.hours import HOURS_PER_YEAR
 from siteopt.findings import listed
 from siteopt.plan.best_service import best_service
 from siteopt.plan.books import Books
-from siteopt.plan.connections import Connections
 from siteopt.plan.decisions import Decisions
-from siteopt.plan.energy import Estate
-from siteopt.plan.halls import Halls, audit_halls
+from siteopt.plan.estate import open_books
 from siteopt.plan.late_buying import late_buying_warnings
-from siteopt.plan.ledger import Ledger
 from siteopt.plan.obligations import obligations
 from siteopt.plan.power import audit_power, emitted_t
 from siteopt.plan.power_period import PowerPeriod, Tally
-from siteopt.plan.racks import audit_racks, check_space
 from siteopt.plan.returns import debt_service, returns_of
 from siteopt.plan.schema import Audit, MarketYearRow, Objective, ServiceRow, SiteRow, YearRow
 from siteopt.plan.site_caps import audit_site_caps
-from siteopt.plan.sites import open_sites
 from siteopt.plan.totals import total_row
-from siteopt.plan.tranches import audit_tranches
 from siteopt.plan.work import audit_work, gpu_pools
 from siteopt.problem.accounts import LINES, REVENUE_LINES
 from siteopt.problem.offers import Tranche
@@ -33,11 +27,11 @@ from siteopt.wording import percent
 
 def audit_decisions(problem: Problem, decisions: Decisions) -> Audit:
     case, timeline = problem.case, problem.timeline
-    books, estate, halls = _open_books(problem, decisions)
-    ledger, fleet, rented = books.ledger, estate.fleet, estate.signed["rentals"].running
+    books, estate = open_books(problem, decisions)
+    ledger, halls, fleet, rented = books.ledger, estate.halls, estate.fleet, estate.signed["rentals"].running
     pools, assignments = gpu_pools(problem, fleet, rented), list(decisions.service)
     if not assignments and pools and case.workloads:
-        draft, draft_estate, _ = _open_books(problem, decisions)
+        draft, draft_estate = open_books(problem, decisions)
         audit_power(draft, draft_estate)
         assignments = best_service(problem, pools, draft.ledger)
         books.notes.append("The plan has no `service`, so the audit found the best one for its racks.")
@@ -104,17 +98,6 @@ def audit_decisions(problem: Problem, decisions: Decisions) -> Audit:
     )
 
 
-def _open_books(problem: Problem, decisions: Decisions) -> tuple[Books, Estate, Halls]:
-    """With all that is built and signed."""
-    books = Books(problem, Ledger(problem.accounts))
-    opened = open_sites(books, decisions.sites)
-    halls, fleet = audit_halls(books, decisions, opened), audit_racks(books, decisions)
-    signed = audit_tranches(books, decisions, opened)
-    check_space(books, fleet, halls.in_service, signed["leases"].running)
-    connections = Connections(books, decisions, opened, signed["upgrades"], signed["plants"])
-    return books, Estate(opened, fleet, signed, connections), halls
-
-
 def _row(problem: Problem, tranche: Tranche) -> dict[str, Any]:
     """Each table takes the columns that it has."""
     offer, date = tranche.offer, problem.timeline.date
@@ -156,7 +139,7 @@ def _if_never_built(problem: Problem, decisions: Decisions, years: list[YearRow]
     if not doubtful:
         return []
     sure = tuple(row for row in decisions.contracts if row.contract not in doubtful)
-    books, estate, _ = _open_books(problem, decisions.model_copy(update={"contracts": sure}))
+    books, estate = open_books(problem, decisions.model_copy(update={"contracts": sure}))
     tallies = [Tally.of(periods) for periods in audit_power(books, estate).values()]
     year, tally = max(
         zip(years, tallies, strict=True), key=lambda pair: (pair[0].annual_clean or 0) - (pair[1].annual_clean or 0)

@@ -1,6 +1,6 @@
 """Audits one market's period hour by hour: what its sites draw, what contracts deliver, and what a schedule costs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,24 +9,11 @@ from siteopt.dispatch.area import CO2, PAUSED, SPILLED, UNMATCHED, Area, Schedul
 from siteopt.dispatch.portfolio import Position
 from siteopt.engineering.hours import Floats
 from siteopt.plan.books import Books
-from siteopt.plan.connections import Connections
+from siteopt.plan.estate import Estate
 from siteopt.plan.power_period import PowerPeriod
-from siteopt.plan.racks import Fleet
 from siteopt.plan.schema import GridDrawRow, PlantYearRow, SiteYearRow
-from siteopt.plan.tranches import Signed
 from siteopt.problem.contracts import meets_load
-from siteopt.problem.offers import OfferTable
 from siteopt.problem.supply import Supply
-
-
-@dataclass(frozen=True)
-class Estate:
-    """What the plan holds."""
-
-    opened: dict[str, int]
-    fleet: Fleet
-    signed: dict[OfferTable, Signed]
-    connections: Connections
 
 
 class MarketPeriod:

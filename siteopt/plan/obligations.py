@@ -1,6 +1,6 @@
 """What a plan still owes when its horizon ends."""
 
-from siteopt.plan.energy import Estate
+from siteopt.plan.estate import Estate
 from siteopt.plan.power_period import PowerPeriod
 from siteopt.problem.commitments import npv_after_horizon
 from siteopt.problem.offers import Tranche

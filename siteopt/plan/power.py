@@ -10,7 +10,8 @@ from siteopt.dispatch.area import CO2, COST, GENERATED, PAUSED, SPILLED, UNMATCH
 from siteopt.dispatch.portfolio import Budget, dispatch_portfolio, weighted
 from siteopt.engineering.hours import Floats
 from siteopt.plan.books import Books
-from siteopt.plan.energy import Estate, MarketPeriod
+from siteopt.plan.energy import MarketPeriod
+from siteopt.plan.estate import Estate
 from siteopt.plan.power_period import PowerPeriod, Tally, hedged_bill
 from siteopt.problem.supply import Supply
 from siteopt.problem.targets import clean_targets
@@ -48,6 +49,7 @@ def _dispatch(books: Books, parts: list[MarketPeriod], budgets: list[Budget]) ->
         w * (held.area.only(COST) + price * held.area.only(CO2))
         for held, price, w in zip(positions, prices, weights, strict=True)
     ]
+    load_mwh = sum(part.tally.load_mwh for part in parts)
     if case.objective == "min_carbon":
         carbon, capped = [held.area.only(CO2) for held in positions], [*budgets]
         if case.limits.npv_cost is not None:
@@ -58,13 +60,13 @@ def _dispatch(books: Books, parts: list[MarketPeriod], budgets: list[Budget]) ->
                 Budget(money, case.limits.npv_cost - books.ledger.npv_cost - known, abs(case.limits.npv_cost))
             )
         least_t = weighted(carbon, dispatch_portfolio(positions, carbon, capped).outputs)
-        budgets = [*budgets, Budget(carbon, least_t, sum(part.tally.load_mwh for part in parts))]
+        budgets = [*budgets, Budget(carbon, least_t, load_mwh)]
     for part, price, schedule in zip(
         parts, prices, dispatch_portfolio(positions, money, budgets).schedules, strict=True
     ):
         part.settle(schedule)
         for basis in ("co2_market_t", "co2_location_t"):
-            if getattr(part.tally, basis) < _NO_CO2 * part.tally.load_mwh:
+            if getattr(part.tally, basis) < _NO_CO2 * load_mwh:
                 setattr(part.tally, basis, 0.0)
         books.ledger.pay(part.result.period.index, "carbon", part.market, price * emitted_t(books, part.tally))
 

@@ -8,6 +8,15 @@ from siteopt.problem.periods import Timeline
 
 LedgerKind = Literal["capex", "opex", "receipt", "tax", "credit", "owed", "revenue"]
 
+_RUNNING_LINES = (
+    "site_fixed", "waterside_upkeep", "hall_upkeep", "maintenance", "property_tax", "lease_rent", "gpu_rent", "water",
+    "service", "shortfall", "carbon",
+)  # fmt: skip
+POWER_LINES = (
+    "energy", "delivery", "demand_charge", "peak_charges", "minimum_bill", "exit_fee", "collateral",
+    "plant_rent_and_upkeep", "fuel_and_running", "paused_work", "clean_payments", "clean_market_value",
+    "other_payments", "other_market_value", "wheeling", "certificates", "deposits", "storage_toll", "storage_earnings",
+)  # fmt: skip
 _LINES_BY_KIND: dict[LedgerKind, tuple[str, ...]] = {
     "capex": (
         "site_opening",
@@ -20,38 +29,7 @@ _LINES_BY_KIND: dict[LedgerKind, tuple[str, ...]] = {
         "systems",
         "sales_tax",
     ),
-    "opex": (
-        "site_fixed",
-        "waterside_upkeep",
-        "hall_upkeep",
-        "maintenance",
-        "property_tax",
-        "lease_rent",
-        "gpu_rent",
-        "water",
-        "energy",
-        "delivery",
-        "demand_charge",
-        "peak_charges",
-        "minimum_bill",
-        "exit_fee",
-        "collateral",
-        "plant_rent_and_upkeep",
-        "fuel_and_running",
-        "paused_work",
-        "carbon",
-        "service",
-        "shortfall",
-        "clean_payments",
-        "clean_market_value",
-        "other_payments",
-        "other_market_value",
-        "wheeling",
-        "certificates",
-        "deposits",
-        "storage_toll",
-        "storage_earnings",
-    ),
+    "opex": (*_RUNNING_LINES, *POWER_LINES),
     "receipt": ("incentives", "resale", "upgrade_refunds"),
     "tax": ("tax_on_revenue", "tax_saved_on_opex", "tax_saved_on_depreciation", "tax_on_disposal"),
     "credit": (

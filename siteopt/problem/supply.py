@@ -105,7 +105,7 @@ class Supply:
 
     def firm_share(self, plant: Plant) -> float:
         """What one MW of a plant adds to the facility power that the site may have."""
-        return 1 / (1 + self.site.reserve_margin) if plant.burns_fuel else float(plant.kind == "battery")
+        return 1 / (1 + self.site.reserve_margin) if plant.burns_fuel else plant.firm_share * (plant.kind == "battery")
 
     def running_cost_per_mwh(self, plant: Plant, period: Period) -> float:
         fuel = plant.heat_rate_mmbtu_per_mwh * price_in(plant.fuel_price_per_mmbtu, period.date)

@@ -1,5 +1,6 @@
 """The time that a solve has left."""
 
+import math
 import signal
 import threading
 import time
@@ -50,6 +51,17 @@ class Clock:
             yield
         finally:
             self._using_reserve = before
+
+    @contextmanager
+    def for_a_share(self, share: float) -> Iterator[None]:
+        """Keeps the rest of the time for what follows."""
+        kept = (1 - share) * self.seconds_left if math.isfinite(self.deadline) else 0.0
+        self.deadline -= kept
+        try:
+            yield
+        finally:
+            self.deadline += 0.0 if self.interrupted else kept
+            self.reserve_seconds = 0.0
 
     @contextmanager
     def catching_ctrl_c(self) -> Iterator[None]:

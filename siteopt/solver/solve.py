@@ -14,7 +14,7 @@ from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock, OutOfTime
 from siteopt.solver.search import AGREEMENT, Search
 from siteopt.solver.whole_terms import whole_term_warnings
-from siteopt.solver.workspace import TWO_STAGES, Goal, Workspace
+from siteopt.solver.workspace import TWO_STAGES, Candidate, Goal, Workspace
 
 PRECISION = 1e-6
 """The smallest gap that the solver's arithmetic can always prove."""
@@ -31,6 +31,13 @@ class Progress:
 
 
 def solve_problem(problem: Problem, gap: float, clock: Clock, on_progress: Callable[[Progress], None]) -> Plan:
+    return search_problem(problem, gap, clock, on_progress)[0]
+
+
+def search_problem(
+    problem: Problem, gap: float, clock: Clock, on_progress: Callable[[Progress], None]
+) -> tuple[Plan, tuple[Workspace, Candidate] | None]:
+    """The plan; and, if there is one, what further questions about it start from."""
     case = problem.case
 
     def report(search: Search) -> None:
@@ -42,7 +49,9 @@ def solve_problem(problem: Problem, gap: float, clock: Clock, on_progress: Calla
     try:
         space = Workspace(problem, clock)
     except OutOfTime:
-        return _plan(problem, {"objective": Objective(kind=case.objective)}, "no_plan", _run(problem, gap, clock, None))
+        return _plan(
+            problem, {"objective": Objective(kind=case.objective)}, "no_plan", _run(problem, gap, clock, None)
+        ), None
     search = last = Search(space, space.goal, gap, report)
     search.run()
     if search.best and case.objective in TWO_STAGES:
@@ -54,7 +63,10 @@ def solve_problem(problem: Problem, gap: float, clock: Clock, on_progress: Calla
     figures = _figures(search, last)
     if search.best and case.finance.contract_terms == "horizon":
         figures["warnings"] += whole_term_warnings(space, search.best)
-    return _plan(problem, figures, _status(search), _run(problem, gap, clock, exact))
+    return _plan(problem, figures, _status(search), _run(problem, gap, clock, exact)), (
+        space,
+        search.best,
+    ) if search.best else None
 
 
 def _plan(problem: Problem, figures: dict[str, Any], status: Status, run: Run) -> Plan:

@@ -62,7 +62,9 @@ def add_supply(m, site):
 
 
 def _firm_share(site, plant):
-    return {"solar": 0, "battery": 1}.get(plant["kind"], 1 / (1 + site.get("reserve_margin", 0)))
+    return {"solar": 0, "battery": plant.get("firm_share", 1)}.get(
+        plant["kind"], 1 / (1 + site.get("reserve_margin", 0))
+    )
 
 
 def _add_plant(m, site, plant):

@@ -1,0 +1,60 @@
+"""The bid table, as `siteopt offers --json` prints it."""
+
+from typing import Literal
+
+from siteopt.plan.schema import Saved, Status, When
+
+BIDS_FORMAT = 1
+
+
+class OfferRow(Saved):
+    contract: str
+    market: str
+    kind: str
+    price_unit: Literal["MWh", "kW-month"]
+    price: float
+    signed_mw: float
+    first_year: When | None = None
+    """When it could first start. The figures that follow are for a tranche that starts then."""
+    levelized_price: float | None = None
+    capture_price: float | None = None
+    capture_price_per_mwh: float | None = None
+    value_per_mw_horizon: float | None = None
+    value_per_mw_whole_term: float | None = None
+    annual_points_per_mw: float | None = None
+    hourly_points_per_mw: float | None = None
+    clean_points_per_million: float | None = None
+    break_even_price: float | None = None
+    note: str | None = None
+
+
+class BillRow(Saved):
+    """The mean yearly power bill under one year's prices and weather."""
+
+    hours: str
+    with_contracts: float
+    without_contracts: float
+    with_contracts_per_mwh: float | None
+    without_contracts_per_mwh: float | None
+    lowest_hourly_clean: float | None
+
+
+class Spread(Saved):
+    mean: float
+    least: float
+    most: float
+    standard_deviation: float
+
+
+class Bids(Saved):
+    """What each power contract costs, earns and is worth, beside the plan that was found."""
+
+    format: int = BIDS_FORMAT
+    case: str | None
+    status: Status
+    gap: float | None
+    offers: tuple[OfferRow, ...]
+    bills: tuple[BillRow, ...] = ()
+    spread_with_contracts: Spread | None = None
+    spread_without_contracts: Spread | None = None
+    warnings: tuple[str, ...] = ()

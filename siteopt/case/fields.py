@@ -1,7 +1,10 @@
 """Questions about the schema's fields, and a walk over a document that has not been validated yet."""
 
+import ast
+import inspect
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel
@@ -34,6 +37,18 @@ def shapes(model: type[BaseModel]) -> dict[str, Shape]:
     """How each field of `model` is written. Sections and tables have no shape and are left out."""
     found = {name: [part for part in _parts(hint) if isinstance(part, Shape)] for name, hint in _hints(model).items()}
     return {name: parts[0] for name, parts in found.items() if parts}
+
+
+@cache
+def meanings(model: type[BaseModel]) -> dict[str, str]:
+    """The docstring below each field. Pydantic could read them too, but would do so at every start."""
+    found = {}
+    for owner in reversed([each for each in model.__mro__ if each.__module__.startswith("siteopt.")]):
+        (definition,) = ast.parse(inspect.getsource(owner)).body
+        for field, below in pairwise(getattr(definition, "body", ())):
+            if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr):
+                found[ast.unparse(field.target)] = " ".join(ast.literal_eval(below.value).split())
+    return found
 
 
 def hourly_fields(model: type[BaseModel]) -> list[str]:

@@ -3,13 +3,19 @@
 from typing import Any
 
 from siteopt.case import catalog
+from siteopt.case.fields import meanings
 from siteopt.case.schema import SECTIONS, TABLES, CaseSchema
+from siteopt.case.values import Frozen, Series
 
 SCHEMA_FILE = "case.schema.json"
 
 
 def json_schema() -> dict[str, Any]:
     schema = _loosened(CaseSchema.model_json_schema())
+    models: list[type[Frozen]] = [CaseSchema, Series, *TABLES.values(), *SECTIONS.values()]
+    for model in models:
+        for name, field in schema["$defs"].get(model.__name__, schema)["properties"].items():
+            field["description"] = meanings(model)[name]
     schema["title"] = "siteopt case"
     schema["properties"]["extends"] = {"type": "string", "description": "A case to build on, relative to this one."}
     for table, model in TABLES.items():

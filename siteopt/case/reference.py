@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from siteopt.case.fields import bounds, choices, shapes
+from siteopt.case.fields import bounds, choices, meanings, shapes
 from siteopt.case.schema import SECTIONS, TABLES, CaseSchema
 from siteopt.case.values import Series
 
@@ -36,7 +36,7 @@ def _section(title: str, model: type[BaseModel]) -> str:
             default = (
                 f"`{field.default if type(field.default) is str else str(field.default).lower().removesuffix('.0')}`"
             )
-        meaning = " ".join((field.description or "").split())
+        meaning = meanings(model)[name]
         lines.append(f"| `{name}` | {', '.join(value)}{': ' + options if options else ''} | {default} | {meaning} |")
     return "\n".join(lines) + "\n"
 

@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 from siteopt.case import catalog
 from siteopt.case.assemble import Unreadable
 from siteopt.case.case import Case
-from siteopt.case.fields import choices, raw_names, raw_rows
+from siteopt.case.fields import choices, meanings, raw_names, raw_rows
 from siteopt.case.files.document import Record, find_place
 from siteopt.case.from_catalog import entry_of
 from siteopt.case.power_schema import FIELDS_OF_KINDS
@@ -101,7 +101,7 @@ def _report(detail: ErrorDetails, details: list[ErrorDetails], document: Record,
         findings.error(place, context["message"], context["remedy"])
     elif kind == "missing":
         if not _explained_otherwise(steps, details, document):
-            description = _model_at(steps[:-1]).model_fields[key].description
+            description = meanings(_model_at(steps[:-1]))[key]
             findings.error(place, f"'{key}' is required", f"Add it. {description}")
     elif kind == "extra_forbidden":
         remedy = suggest(key, [*_model_at(steps[:-1]).model_fields, *{1: ["extends"], 3: ["from"]}.get(len(steps), [])])

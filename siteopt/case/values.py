@@ -53,7 +53,7 @@ class Shape(Enum):
 
 
 class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 def invalid(message: str, remedy: str) -> PydanticCustomError:

@@ -1,5 +1,6 @@
 """The commands and their arguments. Each imports its body only when it runs, which keeps `--help` quick."""
 
+import gc
 import os
 import sys
 import threading
@@ -227,6 +228,8 @@ def schema() -> None:
 def main() -> None:
     # Every matrix here is small, and BLAS threads only slow small ones down.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and Pyomo make millions of objects that all stay in use, so frequent collections only cost time.
+    gc.set_threshold(200_000, 20, 100)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -238,4 +241,5 @@ def main() -> None:
             sys.stdout.flush()
             sys.stderr.flush()
             os._exit(int(ending.code or 0))
+        gc.freeze()
         raise

@@ -25,35 +25,36 @@ _MOST_PASSES = 6
 
 def _compiled(function: _F) -> _F:
     try:
-        return cast(_F, numba.njit(cache=True, nogil=True)(function))
+        return cast(_F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
     except RuntimeError:  # There is no folder in which to keep compiled code.
-        return cast(_F, numba.njit(nogil=True)(function))
+        return cast(_F, numba.njit(nogil=True, error_model="numpy")(function))
 
 
 @_compiled
-def _hour_pieces(edges: Floats, marginals: Floats, efficiency: float, pieces: Floats) -> None:
-    """One hour's cost against the energy stored, from full discharge to full charge, by rising slope."""
-    count, wasting, low, step = 0, False, -1.0, 0
-    while low < 1:
-        if edges[step] <= low:
-            step += 1
-            continue
-        high, marginal = min(edges[step], 0.0 if low < 0 else 1.0), marginals[step]
-        if wasting and marginal >= 0:
-            pieces[count, _SLOPE], pieces[count, _MOVE] = 0.0, _WASTE_LESS
-            pieces[count, _LENGTH] = (1 - efficiency) * (1 - abs(low))
-            count += 1
-        # At a negative price it pays to charge and discharge at once, since the losses are paid for.
-        wasting = marginal < 0
-        if (low >= 0) != wasting:
-            pieces[count, _SLOPE], pieces[count, _MOVE] = marginal / efficiency, _CHARGE_MORE
-            pieces[count, _LENGTH] = efficiency * (high - low)
-        else:
-            pieces[count, _SLOPE], pieces[count, _MOVE] = marginal, _DISCHARGE_LESS
-            pieces[count, _LENGTH] = high - low
-        count, low = count + 1, high
-    for unused in range(count, len(pieces)):
-        pieces[unused, _LENGTH] = 0.0
+def _fill_pieces(edges: Floats, marginals: Floats, efficiency: float, pieces: Floats) -> None:
+    """Each hour's cost against the energy stored, from full discharge to full charge, by rising slope."""
+    for hour in range(len(pieces)):
+        count, wasting, low, step = 0, False, -1.0, 0
+        while low < 1:
+            if edges[step, hour] <= low:
+                step += 1
+                continue
+            high, marginal = min(edges[step, hour], 0.0 if low < 0 else 1.0), marginals[step, hour]
+            if wasting and marginal >= 0:
+                pieces[hour, count, _SLOPE], pieces[hour, count, _MOVE] = 0.0, _WASTE_LESS
+                pieces[hour, count, _LENGTH] = (1 - efficiency) * (1 - abs(low))
+                count += 1
+            # At a negative price it pays to charge and discharge at once, since the losses are paid for.
+            wasting = marginal < 0
+            if (low >= 0) != wasting:
+                pieces[hour, count, _SLOPE], pieces[hour, count, _MOVE] = marginal / efficiency, _CHARGE_MORE
+                pieces[hour, count, _LENGTH] = efficiency * (high - low)
+            else:
+                pieces[hour, count, _SLOPE], pieces[hour, count, _MOVE] = marginal, _DISCHARGE_LESS
+                pieces[hour, count, _LENGTH] = high - low
+            count, low = count + 1, high
+        for unused in range(count, pieces.shape[1]):
+            pieces[hour, unused, _LENGTH] = 0.0
 
 
 @_compiled
@@ -132,14 +133,6 @@ def _close_the_year(hours: float, efficiency: float, pieces: Floats, draw: Float
 
 
 @_compiled
-def _marginal_at(edges: Floats, marginals: Floats, hour: int, draw: float) -> float:
-    step = 0
-    while edges[hour, step] < draw:
-        step += 1
-    return float(marginals[hour, step])
-
-
-@_compiled
 def _duals(
     edges: Floats, marginals: Floats, hours: float, efficiency: float, value_range: Floats, price: Floats
 ) -> float:
@@ -151,10 +144,14 @@ def _duals(
     for hour in range(len(price) - 1, -1, -1):
         later, value = value, min(value_range[hour, 1], max(value_range[hour, 0], value))
         # The battery trades until the price meets its own value of energy, or its power runs out.
-        marginal = _marginal_at(edges, marginals, hour, 0.0)
-        marginal = min(max(value, efficiency * value), max(min(value, efficiency * value), marginal))
-        marginal = max(_marginal_at(edges, marginals, hour, -1.0), marginal)
-        price[hour] = marginal = min(_marginal_at(edges, marginals, hour, 1.0), marginal)
+        discharging = resting = charging = marginals[0, hour]
+        for step in range(1, len(edges)):
+            edge, beyond = edges[step - 1, hour], marginals[step, hour]
+            discharging = beyond if edge < -1 else discharging
+            resting = beyond if edge < 0 else resting
+            charging = beyond if edge < 1 else charging
+        marginal = min(max(value, efficiency * value), max(min(value, efficiency * value), resting))
+        price[hour] = marginal = min(charging, max(discharging, marginal))
         worth += max(0.0, efficiency * value - marginal) + max(0.0, marginal - value) + hours * max(0.0, later - value)
     return worth
 
@@ -164,10 +161,10 @@ def _is_proven(edges: Floats, marginals: Floats, draw: Floats, price: Floats, wo
     duality_gap, size = worth, worth + 1e-6
     for hour in range(len(price)):
         low = -1.0
-        for step in range(edges.shape[1]):
-            high, premium = min(1.0, max(low, edges[hour, step])), marginals[hour, step] - price[hour]
+        for step in range(len(edges)):
+            high, premium = min(1.0, max(low, edges[step, hour])), marginals[step, hour] - price[hour]
             duality_gap += premium * (min(high, max(low, draw[hour])) - (high if premium < 0 else low))
-            size += 1e-3 * abs(marginals[hour, step]) * (high > low)
+            size += 1e-3 * abs(marginals[step, hour]) * (high > low)
             low = high
         duality_gap += price[hour] * draw[hour]
     return abs(duality_gap) <= 1e-9 * size
@@ -177,10 +174,9 @@ def _is_proven(edges: Floats, marginals: Floats, draw: Floats, price: Floats, wo
 def _solve(
     edges: Floats, marginals: Floats, hours: float, efficiency: float, draw: Floats, price: Floats
 ) -> tuple[bool, float]:
-    hour_count, most_pieces = len(price), edges.shape[1] + 2
+    hour_count, most_pieces = len(price), len(edges) + 2
     pieces = np.empty((hour_count, most_pieces, 4))
-    for hour in range(hour_count):
-        _hour_pieces(edges[hour], marginals[hour], efficiency, pieces[hour])
+    _fill_pieces(edges, marginals, efficiency, pieces)
     curve = np.empty((most_pieces * hour_count + 2, 2))
     curve[0, _SLOPE], curve[0, _LENGTH] = 0.0, hours
     value_range = np.empty((hour_count, 2))
@@ -200,10 +196,10 @@ def best_schedule(
 ) -> tuple[Floats | None, Floats, float]:
     """The draw of a 1 MW battery, the marginal cost of load, and an upper bound on what it earns at that cost.
 
-    Both arrays have a row for each hour, and rise along it to an infinite last edge. The draw is None where it could
+    Both arrays have a column for each hour, and rise down it to an infinite last edge. The draw is None where it could
     not be proven best. The other two hold all the same.
     """
-    draw, price = np.empty(len(edges)), np.empty(len(edges))
+    draw, price = np.empty(edges.shape[1]), np.empty(edges.shape[1])
     arrays = np.ascontiguousarray(edges), np.ascontiguousarray(marginals)
     proven, worth = _solve(*arrays, float(hours), float(efficiency), draw, price)
     return draw if proven else None, price, worth

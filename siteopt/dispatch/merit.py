@@ -110,7 +110,7 @@ def _best_schedule(battery: Battery, edges: Floats, marginals: Floats) -> tuple[
     # Imported here because numba is slow to load, and most cases have no storage.
     from siteopt.dispatch.battery import best_schedule
 
-    draw, price, worth = best_schedule(edges.T, marginals.T, battery.hours, battery.efficiency)
+    draw, price, worth = best_schedule(edges, marginals, battery.hours, battery.efficiency)
     if draw is None:
         raise UnprovenError
     return draw, price, worth

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from siteopt.dispatch.area import Area
+from siteopt.dispatch.threads import side_by_side
 from siteopt.engineering.hours import Floats
 from siteopt.model.context import Context
 from siteopt.solver.clock import Clock
 from siteopt.solver.highs import Lp, LpSolution
-from siteopt.solver.matching import VIOLATION, CutRow, Matching
+from siteopt.solver.matching import VIOLATION, CutRow, Matching, Slot
 from siteopt.solver.program import Linear, Program, Rows, Variant
 
 _IDLE_ROUNDS = 8
@@ -21,6 +22,11 @@ class Relaxation:
     def __init__(self, model: Context, program: Program, variant: Variant, npv_cost: Linear, clock: Clock) -> None:
         self._lp, self._clock, self._matching = Lp(program, variant, clock), clock, Matching(model, program, npv_cost)
         self._upper, self._has_sites = program.rows.upper, any(slot.area.sites for slot in self._matching.slots)
+        by_solver = defaultdict(list)
+        for slot in self._matching.slots:
+            by_solver[id(slot.area.hours.solver)].append(slot)
+        self._independent = list(by_solver.values())
+        """Groups of slots that share no state."""
         self._rows: list[CutRow] = []
         self._lasting: defaultdict[Area, dict[bytes, Floats]] = defaultdict(dict)
         """By area, the cuts that held some final solution in place. Integer searches get only these."""
@@ -75,13 +81,12 @@ class Relaxation:
         return solution
 
     def _cuts_at_dual_prices(self, objective: Linear, solution: LpSolution) -> tuple[list[CutRow], float]:
-        new_rows, gain = [], 0.0
-        for slot in self._matching.slots:
+        def cuts(slots: list[Slot]) -> list[tuple[list[CutRow], float]]:
             self._clock.check()
-            rows, slot_gain = self._matching.at_prices(slot, solution.x, slot.prices(objective, solution))
-            new_rows += rows
-            gain += slot_gain
-        return new_rows, gain
+            return [self._matching.at_prices(slot, solution.x, slot.prices(objective, solution)) for slot in slots]
+
+        found = [each for group in side_by_side(cuts, self._independent) for each in group]
+        return [row for rows, _ in found for row in rows], sum(gain for _, gain in found)
 
     def _cuts_from_real_schedules(
         self, objective: Linear, solution: LpSolution, tolerance: float, meet_targets: bool

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, Literal
 
+import siteopt.model  # noqa: F401  It must be the first to import Pyomo.
 from siteopt.case.case import origin_of
 from siteopt.case.schema import ObjectiveKind
 from siteopt.plan.schema import Figures, Objective, Plan, Run, Status

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from xlsxwriter.utility import xl_col_to_name
 
 from siteopt.case import catalog
-from siteopt.case.fields import choices, shapes
+from siteopt.case.fields import choices, meanings, shapes
 from siteopt.case.schema import SECTIONS, TABLES, CaseSchema
 from siteopt.case.tables import LEFT_OUT, ROW_KEYS
 from siteopt.case.units import unit_of
@@ -69,7 +69,7 @@ def _suits_a_header(name: str) -> bool:
 
 def _note(model: type[BaseModel], field: str, shape: Shape) -> str:
     info = model.model_fields.get(field)
-    meaning = " ".join((info.description or "").split()) if info else _OWN_NOTES[field]
+    meaning = meanings(model)[field] if info else _OWN_NOTES[field]
     meaning = re.sub(r"\[(.*?)\]\(.*?\)", r"'\1' in the manual", meaning).replace("`", "")
     required = " Required." if info and info.is_required() else ""
     return f"{meaning}{required} {_HOW_TO_WRITE.get(shape, '').format(field)}".strip()

@@ -22,18 +22,24 @@ def with_buildings_held(space: Workspace, x: Floats) -> Variant:
     return variant.with_rows({space.program.row(row): (-math.inf, math.inf) for row in caps})
 
 
+def by_cuts_alone(space: Workspace, variant: Variant, tolerance: float) -> Floats | None:
+    """With the cuts found so far, which can only understate the cost."""
+    integers, relaxed = space.layout.integers, space.relaxation.solve(variant)
+    if relaxed is None or np.allclose(relaxed.x[integers], np.round(relaxed.x[integers]), rtol=0, atol=1e-6):
+        return relaxed.x if relaxed else None
+    return space.mip(variant, integers, mip_rel_gap=0.0, mip_abs_gap=tolerance, **QUICK).x
+
+
 def resign(space: Workspace, variant: Variant, tolerance: float) -> LpSolution | None:
     """None if no contracts will do."""
-    integers, best = space.layout.integers, None
+    integers, best = space.layout.integers, space.relaxation.refine(variant, tolerance)
+    if best is None or np.allclose(best.x[integers], np.round(best.x[integers]), rtol=0, atol=1e-6):
+        return best
+    best = None
     for _ in range(_ROUNDS):
-        relaxed = space.relaxation.refine(variant, tolerance)
-        if relaxed is None or np.allclose(relaxed.x[integers], np.round(relaxed.x[integers]), rtol=0, atol=1e-6):
-            return relaxed
-        found = space.mip(variant, integers, mip_rel_gap=0.0, mip_abs_gap=tolerance, **QUICK)
-        if found.x is None:
-            return best
-        exact = space.relaxation.refine(variant.fixed(integers, found.x), tolerance)
-        best = exact if best is None or (exact and exact.value < best.value) else best
-        if best and best.value <= found.value + 2 * tolerance:
+        x = by_cuts_alone(space, variant, tolerance)
+        if x is None or (best and best.value <= variant.objective.at(x) + 2 * tolerance):
             break
+        exact = space.relaxation.refine(variant.fixed(integers, x), tolerance)
+        best = exact if best is None or (exact and exact.value < best.value) else best
     return best

@@ -8,74 +8,98 @@ from typing import Any
 import numpy as np
 
 from siteopt.case.power_schema import Contract
+from siteopt.engineering.hours import Floats
 from siteopt.problem.commitments import tranche_flows
 from siteopt.problem.offers import Tranche
 from siteopt.solver.clock import OutOfTime
-from siteopt.solver.program import Linear
-from siteopt.solver.resigning import resign, with_buildings_held
+from siteopt.solver.program import Indices, Linear
+from siteopt.solver.resigning import by_cuts_alone, resign, with_buildings_held
 from siteopt.solver.workspace import Candidate, Workspace
 
 _SMALL = 0.01
 """A small tranche, as a share of the portfolio's mean load."""
-_PRICE_TOLERANCE = 0.05
+_PRECISION = 0.004
+"""Of the listed price."""
+_DEEPEST = 20
+"""No price is tried that is more than this many times the listed one below it."""
 _MOST_STEPS = 8
 
 
 class BreakEvens:
     def __init__(self, space: Workspace, plan: Candidate) -> None:
         self._space, self._plan, self._held = space, plan, with_buildings_held(space, plan.x)
+        self._found: dict[str, Any] = {}
 
-    def of(self, contract: Contract, capture_price: float) -> dict[str, Any]:
+    def of(self, contract: Contract) -> dict[str, Any]:
+        self._found = {}
         try:
-            return self._search(contract, capture_price)
+            return self._search(contract)
         except OutOfTime:
-            return {"note": "time ran out before its break-even price was found"}
+            note = (
+                ", so its break-even price may be higher" if self._found else " before its break-even price was found"
+            )
+            return self._found | {"note": f"time ran out{note}"}
 
     @cached_property
     def _mean_load_mw(self) -> float:
         steps = self._plan.audit.quarters or self._plan.audit.years
         return max(row.energy_mwh for row in steps) / (8760 * self._space.problem.timeline.step_years)
 
-    def _search(self, contract: Contract, capture_price: float) -> dict[str, Any]:
-        """At any lower price, what signing gains over the quantity signed is how much more could be paid for it."""
+    def _search(self, contract: Contract) -> dict[str, Any]:
+        """The cuts found so far suggest the best tranches, and real schedules then say what those are worth."""
         space, offer = self._space, self._space.problem.offers["contracts"][contract.name]
-        new = [
-            (tranche, mw)
-            for tranche, mw in space.model.tranches["contracts"]
-            if tranche.offer is offer and tranche.is_new
-        ]
+        new = [(each, mw) for each, mw in space.model.tranches["contracts"] if each.offer is offer and each.is_new]
         columns, per_price = space.program.columns(mw for _, mw in new), np.array([self._per_price(t) for t, _ in new])
         if not (contract.max_mw and per_price.any()):
             return {"note": "it has nothing to sell"}
         if space.problem.least_pinned("contracts", contract=contract.name):
             return {"note": "it is pinned"}
+        listed = (contract.price_per_kw_month if contract.is_storage else contract.price_per_mwh) or 0.0
         small_mw = min(contract.max_mw, max(offer.least, _SMALL * self._mean_load_mw) or contract.max_mw)
-        tolerance = _PRICE_TOLERANCE * small_mw * per_price.max() / 4
+        precision = _PRECISION * max(abs(listed), 1.0)
+        tolerance = precision * small_mw * per_price.max() / 2
         if (without := resign(space, self._held.within(columns, upper=0.0), tolerance)) is None:
             return {"note": "no plan meets the targets without it"}
-        listed = contract.price_per_kw_month if contract.is_storage else contract.price_per_mwh
-        low = min(capture_price, listed or 0.0)
-        for start in (low - 1 - abs(low) / 10, low - 1000 - 10 * abs(low)):
-            price = start
-            # A small tranche is worth the most, unless it must be large to replace another.
-            for most_mw in (small_mw, math.inf):
-                for _ in range(_MOST_STEPS):
-                    coefficients = self._held.objective.coefficients.copy()
-                    coefficients[columns] += (price - (listed or 0.0)) * per_price
-                    priced = replace(self._held, objective=Linear(coefficients, self._held.objective.constant))
-                    found = resign(space, priced.within(columns, upper=most_mw), tolerance)
-                    if (
-                        found is None
-                        or without.value - found.value <= 2 * tolerance
-                        or per_price @ found.x[columns] <= 0
-                    ):
-                        break
-                    price += (without.value - found.value) / float(per_price @ found.x[columns])
-                    if most_mw == small_mw and np.count_nonzero(per_price) == 1:
-                        break
-            if price > start:
-                return {"break_even_price": price}
-        return {"note": "the plan has no room for it at any price"}
+
+        def worth(x: Floats) -> float:
+            """The price at which the tranches in `x` gain nothing."""
+            return listed + (without.value - self._held.objective.at(x)) / float(per_price @ x[columns])
+
+        best = -math.inf
+        for _ in range(_MOST_STEPS):
+            floor = max(best + precision, listed - _DEEPEST * (1 + abs(listed)))
+            if (
+                hope := self._most_hopeful(columns, per_price, small_mw, floor - listed, without.value, tolerance)
+            ) is None:
+                break
+            fixed = self._held.fixed(space.layout.integers, hope).within(columns, hope[columns], hope[columns])
+            if (exact := space.relaxation.refine(fixed, tolerance)) is not None:
+                best = max(best, worth(exact.x))
+                self._found["break_even_price"] = best
+            if worth(hope) <= best + precision:
+                break
+        return self._found or {"note": "the plan has no room for it at any price"}
+
+    def _most_hopeful(
+        self, columns: Indices, per_price: Floats, small_mw: float, extra: float, without: float, tolerance: float
+    ) -> Floats | None:
+        """The tranches that gain the most for their quantity, if any gain at `extra` above the listed price."""
+        space, hope = self._space, None
+        # A small tranche is worth the most, unless it must be large to replace another.
+        for most_mw in (small_mw, math.inf):
+            for _ in range(_MOST_STEPS):
+                coefficients = self._held.objective.coefficients.copy()
+                coefficients[columns] += extra * per_price
+                priced = replace(self._held, objective=Linear(coefficients, self._held.objective.constant))
+                x = by_cuts_alone(space, priced.within(columns, upper=most_mw), tolerance)
+                if (
+                    x is None
+                    or x[columns].sum() < small_mw / 2
+                    or (gain := without - priced.objective.at(x)) <= 2 * tolerance
+                ):
+                    break
+                hope, extra = x, extra + gain / float(per_price @ x[columns])
+        return hope
 
     def _per_price(self, tranche: Tranche) -> float:
         """What one MW of a tranche adds to the objective for each unit of its price."""

@@ -48,7 +48,9 @@ def bid_table(
             tranche = Tranche(offer, offer.window.start, offer.window.start + offer.term, 1.0)
             row |= _on_its_own(problem, contract, tranche)
             row |= _clean_added(problem, plan, decisions, tranche, row["value_per_mw_horizon"])
-            row |= break_evens.of(contract, row["capture_price"] or 0.0) if break_evens else {}
+            # Each may take three times its share of the time that is left.
+            with clock.for_a_share(min(1.0, 3 / (len(problem.contracts) + 1 - number))):
+                row |= break_evens.of(contract) if break_evens else {}
         rows.append(OfferRow(**row | ({} if offer.window else {"note": "it cannot start within the horizon"})))
     bills = bills_under(other_hours, plan) if found else {}
     return Bids(

@@ -42,14 +42,16 @@ def load_case(path: PathLike, overrides: Mapping[str, Any] | Iterable[str] = ())
     return case
 
 
-def solve(case: Case | PathLike, gap: float = GAP, time_limit: float | None = TIME_LIMIT_SECONDS) -> Plan:
+def solve(
+    case: Case | PathLike, gap: float = GAP, time_limit: float | None = TIME_LIMIT_SECONDS, remedies: bool = True
+) -> Plan:
     """Find a plan within `gap` of the best, or the best that `time_limit` seconds allow.
 
-    The plan's `status` tells how it ended: an infeasible case raises nothing.
+    The plan's `status` tells how it ended: an infeasible case raises nothing, and gets `remedies` unless that is false.
     """
     clock = start_clock(gap, time_limit)
     with clock.catching_ctrl_c():
-        return solve_on_clock(_loaded(case), gap, clock, lambda _: None)
+        return solve_on_clock(_loaded(case), gap, clock, lambda _: None, remedies)
 
 
 def audit(case: Case | PathLike, plan: Plan | Mapping[str, Any] | PathLike) -> Audit:
@@ -100,11 +102,18 @@ def start_clock(gap: float, time_limit: float | None, started: float | None = No
     return Clock(math.inf if time_limit is None else time_limit, started)
 
 
-def solve_on_clock(case: Case, gap: float, clock: Clock, on_progress: Callable[["Progress"], None]) -> Plan:
+def solve_on_clock(
+    case: Case, gap: float, clock: Clock, on_progress: Callable[["Progress"], None], remedies: bool = True
+) -> Plan:
     # Imported here so that checks and audits do not wait for Pyomo.
-    from siteopt.solver.solve import solve_problem
+    from siteopt.solver.solve import Progress, solve_problem
+    from siteopt.study.remedies import find_remedies
 
-    return solve_problem(Problem(case), gap, clock, on_progress)
+    plan = solve_problem(Problem(case), gap, clock, on_progress)
+    if plan.status != "infeasible" or not remedies:
+        return plan
+    conflicts, found = find_remedies(case, clock, lambda step: on_progress(Progress(step, case.objective)))
+    return plan.model_copy(update={"conflicts": list(conflicts), "remedies": list(found)})
 
 
 def offers_on_clock(

@@ -1,5 +1,6 @@
 """A case as loaded: its validated fields, its hourly series, and where everything came from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,9 @@ class Origin:
     """What a case was made from."""
 
     document: Record = field(default_factory=lambda: Record(Place()))
+    path: Path = Path()
+    changes: list[Mapping[str, Any] | list[str]] = field(default_factory=list)
+    """The overrides as they were given."""
     files: list[Path] = field(default_factory=list)
     overrides: list[str] = field(default_factory=list)
     series: dict[FieldKey, LoadedSeries] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from siteopt.case.assemble import assemble, read_tables
-from siteopt.case.case import Case, Origin
+from siteopt.case.case import Case, Origin, origin_of
 from siteopt.case.consistency import check_consistency
 from siteopt.case.files.content import shown
 from siteopt.case.files.sheets import Shelf
@@ -21,18 +21,25 @@ from siteopt.findings import Findings, Place, refuse
 Overrides = Mapping[str, Any] | Iterable[str]
 
 
-def read_case(path: Path, overrides: Overrides = ()) -> Case:
+def read_case(path: Path, *overrides: Overrides) -> Case:
     path = case_file(path)
     findings, shelf = Findings(), Shelf()
-    origin = Origin(files=shelf.paths)
+    origin = Origin(
+        path=path, changes=[each if isinstance(each, Mapping) else [*each] for each in overrides], files=shelf.paths
+    )
     with findings.collect():
         origin.document = assemble(path, shelf, findings)
         check_format(origin.document)
-        case = _resolve(path, origin, overrides, shelf, findings)
+        case = _resolve(path, origin, shelf, findings)
     findings.raise_errors()
     assert case is not None
     origin.warnings = list(dict.fromkeys(findings.warnings))
     return case
+
+
+def read_again(case: Case, more: Overrides) -> Case:
+    """From its files, with further changes."""
+    return read_case(origin_of(case).path, *origin_of(case).changes, more)
 
 
 def case_file(path: Path) -> Path:
@@ -49,17 +56,19 @@ def default_name(path: Path) -> str:
     return (path.resolve().parent.name if path.stem == "case" else path.stem).strip() or "case"
 
 
-def _resolve(path: Path, origin: Origin, overrides: Overrides, shelf: Shelf, findings: Findings) -> Case | None:
+def _resolve(path: Path, origin: Origin, shelf: Shelf, findings: Findings) -> Case | None:
     document = origin.document
     if document.get("name") is None:
         document["name"] = default_name(path)
     bring_along(document)
-    for override in parse_overrides(overrides, path.parent, findings):
+    for override in (one for given in origin.changes for one in parse_overrides(given, path.parent, findings)):
         with findings.collect():
             apply_override(document, override, findings)
         read_tables(document, shelf, findings)
         bring_along(document)
-    origin.overrides = [f"{key}={overrides[key]}" if isinstance(overrides, Mapping) else key for key in overrides]
+    origin.overrides = [
+        f"{key}={given[key]}" if isinstance(given, Mapping) else key for given in origin.changes for key in given
+    ]
     with findings.collect():
         keep_earlier_plan(document, shelf, findings)
     origin.catalog_uses = fill_from_catalog(document, findings)

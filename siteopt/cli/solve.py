@@ -8,7 +8,7 @@ from siteopt.case.case import origin_of
 from siteopt.case.files.content import shown
 from siteopt.cli import exits
 from siteopt.cli.progress import live_progress
-from siteopt.cli.summary import print_figures, verdict
+from siteopt.cli.summary import print_figures, print_remedies, verdict
 from siteopt.cli.terminal import console, print_json, print_plan_warnings, print_warnings
 from siteopt.plan.files import PREVIOUS, check_destination, plan_json
 
@@ -36,6 +36,8 @@ def solve_case(
         screen.print(f"{case.name}: {verdict(plan)}", style="bold")
         if plan.years:
             print_figures(screen, plan, case)
+        if plan.status == "infeasible":
+            print_remedies(screen, plan, out_of_time=clock.seconds_left <= 0)
         kept = f"; the last plan is kept in {shown(folder / PREVIOUS)}" if (folder / PREVIOUS).is_dir() else ""
         screen.print(f"Saved in {shown(folder)}{'' if plan.years else kept}", soft_wrap=True)
     return exits.BY_STATUS[plan.status]

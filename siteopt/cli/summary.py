@@ -1,6 +1,8 @@
 """A plan on one screen."""
 
+import json
 import math
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +13,7 @@ from siteopt.case.case import Case, origin_of
 from siteopt.case.values import in_year
 from siteopt.cli.headlines import headlines
 from siteopt.cli.terminal import table
+from siteopt.findings import listed
 from siteopt.plan.schema import Figures, Plan, YearRow
 from siteopt.wording import counted, money, number, percent
 
@@ -51,6 +54,21 @@ def verdict(plan: Plan) -> str:
     if plan.status == "solved" and run.ended_by in ("time_limit", "interrupt"):
         proof += f" The search for a lower cost was stopped {ending}."
     return f"{opening}. {proof}"
+
+
+def print_remedies(screen: Console, plan: Plan, out_of_time: bool) -> None:
+    if len(plan.conflicts) > 1:
+        screen.print(f"These conflict: {listed(plan.conflicts)}.", soft_wrap=True)
+    if plan.remedies:
+        screen.print(f"\n{'Any one of these' if len(plan.remedies) > 1 else 'This'} gives a plan:")
+    elif not out_of_time:
+        screen.print("Easing the limits and demands does not help. Check lead times, dates and what exists.")
+    for remedy in plan.remedies:
+        options = (f"--set {shlex.quote(f'{path}={json.dumps(value)}')}" for path, value in remedy.set.items())
+        screen.print(f"\n  {remedy.text[0].upper()}{remedy.text[1:]}.\n    {' '.join(options)}", soft_wrap=True)
+    if out_of_time:
+        screen.print("\nTime ran out while looking for remedies, so there may be more, or smaller ones.")
+    screen.print()
 
 
 def print_figures(screen: Console, plan: Figures, case: Case) -> None:

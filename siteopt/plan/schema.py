@@ -342,10 +342,20 @@ class Run(Saved):
     versions: dict[str, str]
 
 
+class Remedy(Saved):
+    """A change that has been tried, and gives a plan."""
+
+    text: str
+    set: dict[str, Any]
+    """Paths and values, as for `--set`."""
+
+
 class Plan(Figures):
     """The result of a solve. Every figure but the bound comes from the audit of its decisions."""
 
     status: Status
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    conflicts: list[str] = []
+    remedies: list[Remedy] = []
     run: Run | None = None

@@ -4,9 +4,12 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
+from typing import cast
 
 from siteopt.engineering.hours import Floats
-from siteopt.solver.clock import OutOfTime
+from siteopt.plan.schema import Audit
+from siteopt.problem.problem import Problem
+from siteopt.solver.clock import Clock, OutOfTime
 from siteopt.solver.dive import first_draft
 from siteopt.solver.finish import finish
 from siteopt.solver.highs import MipResult
@@ -16,6 +19,7 @@ from siteopt.solver.workspace import Candidate, Goal, Workspace
 
 AGREEMENT = 2e-8
 """A value and a bound this close are the same number."""
+_LOOSE_GAP = 0.2
 _MANY_RACK_COLUMNS = 2000
 """Beyond this, a search for the best rounding of racks takes longer than finding a better draft."""
 
@@ -158,3 +162,24 @@ class Search:
     def _enter(self, phase: str) -> None:
         self.phase = phase
         self._report(self)
+
+
+class _FoundError(Exception):
+    pass
+
+
+def any_plan(problem: Problem, clock: Clock) -> Audit | None:
+    """The first plan that passes its audit. None if there is none, or if time runs out first."""
+
+    def stop_at_a_plan(search: Search) -> None:
+        if search.best:
+            raise _FoundError(search.best.audit)
+
+    try:
+        space = Workspace(problem, clock)
+        Search(space, space.goal, _LOOSE_GAP, stop_at_a_plan).run()
+    except _FoundError as found:
+        return cast(Audit, found.args[0])
+    except OutOfTime:
+        pass
+    return None

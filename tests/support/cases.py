@@ -51,7 +51,7 @@ def write_case(folder, **changes):
 
 def solved(folder, gap=0.0, **changes):
     case = siteopt.load_case(write_case(folder, **changes))
-    plan = siteopt.solve(case, gap=gap)
+    plan = siteopt.solve(case, gap=gap, remedies=False)
     if plan.status != "infeasible":
         assert plan.status == "solved"
         assert siteopt.audit(case, plan).valid

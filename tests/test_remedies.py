@@ -1,0 +1,76 @@
+"""What `solve` says of a case with no plan. Each remedy is checked by a direct solve."""
+
+import json
+
+import pytest
+
+import siteopt
+
+from support.cases import BUYER, DESIGN, QUARTERS, SITE, THREE_YEARS, TWO_YEARS, daily, write_case
+from support.command import run, run_json
+
+SOLAR = {"name": "sun", "market": "m", "kind": "solar", "output": daily(1, 0), "price_per_mwh": 9, "max_mw": 50}
+
+
+def remedies(tmp_path, **changes):
+    plan = siteopt.solve(write_case(tmp_path, **changes))
+    assert plan.status == "infeasible"
+    for remedy in plan.remedies:
+        assert siteopt.solve(siteopt.load_case(tmp_path, remedy.set), remedies=False).status == "solved", remedy
+    return {remedy.text: remedy.set for remedy in plan.remedies}
+
+
+def test_a_budget_conflicts_with_the_demand_of_one_year(tmp_path):
+    work = [{"name": "chat", "demand": {2027: 500, 2028: 1000, 2029: 600}}]
+    assert remedies(tmp_path, horizon=THREE_YEARS, workloads=work, limits={"capex_per_year": 8.2e6}) == {
+        "raise `limits.capex_per_year` to $10.0M in 2028": {
+            "limits.capex_per_year": {"2027": 8.2e6, "2028": 1e7, "2029": 8.2e6}
+        },
+        "lower the demand for `chat` by 20% in 2028": {
+            "workloads.chat.demand": {"2027": 500, "2028": 800, "2029": 600}
+        },
+    }
+
+
+def test_whole_halls_alone_can_be_the_cause(tmp_path):
+    case = {"designs": [DESIGN | {"cost_per_mw": 5e6}], "workloads": [{"name": "work", "demand": 1100}]}
+    assert list(remedies(tmp_path, **case, limits={"capex": 17e6})) == [
+        "raise `limits.capex` to $21.0M",
+        "lower the demand for `work` by 10% in 2027",
+    ]
+
+
+def test_late_power_is_named_by_site_and_quarter(tmp_path):
+    sites = [SITE | {"name": "st. louis", "grid_mw": {"2027-Q3": 10}}]
+    found = remedies(tmp_path, horizon=QUARTERS, sites=sites, workloads=[{"name": "work", "demand": {"2027-Q2": 1000}}])
+    assert found['raise `sites."st. louis".grid_mw` to 1 MW in 2027-Q2'] == {
+        'sites."st. louis".grid_mw': {"2027-Q1": 0, "2027-Q2": 1, "2027-Q3": 10}
+    }
+
+
+def test_a_clean_target_is_lowered_to_what_can_be_reached(tmp_path):
+    found = remedies(tmp_path, **BUYER, contracts=[SOLAR | {"term_years": 1}], limits={"min_hourly_clean": 0.9})
+    assert list(found) == ["lower `limits.min_hourly_clean` to 50% in 2027"]
+
+
+def test_a_pin_is_removed(tmp_path):
+    pins = [{"name": "fine", "of": "halls", "at_most": 5}, {"name": "no", "of": "racks", "year": 2028, "exactly": 0}]
+    assert remedies(tmp_path, horizon=TWO_YEARS, pins=pins)["remove `pins.no`"] == {"pins.no": None}
+
+
+def test_where_no_single_change_will_do_several_are_joined(tmp_path):
+    work = [{"name": name, "demand": 1000} for name in "xy"]
+    (text,) = remedies(tmp_path, workloads=work, limits={"capex": 5e6, "facility_mw": 0.5})
+    assert text == "raise `limits.capex` to $20.0M; and raise `limits.facility_mw` to 2 MW in 2027"
+
+
+@pytest.mark.parametrize("flags", [[], ["--set", "limits.capex=4e6"]])
+def test_the_command_prints_remedies_that_can_be_pasted(tmp_path, flags):
+    path = write_case(tmp_path, limits={"capex": 9e6})
+    code, plan = run_json("solve", path, "-o", tmp_path / "out", *flags)
+    assert (code, plan["conflicts"]) == (3, ["limits.capex", "workloads.work.demand"])
+    for remedy in plan["remedies"]:
+        sets = [part for key, value in remedy["set"].items() for part in ("--set", f"{key}={json.dumps(value)}")]
+        assert run("solve", path, "-o", tmp_path / "other", *flags, *sets).exit_code == 0
+    assert "--set limits.capex=10000000" in run("solve", path, "-o", tmp_path / "out", *flags).stdout
+    assert siteopt.load_plan(tmp_path / "out").remedies[0].set == {"limits.capex": 1e7}

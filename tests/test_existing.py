@@ -116,3 +116,22 @@ def test_decisions_before_a_later_horizon_become_what_exists(tmp_path, earlier):
 def test_mistakes_are_named(tmp_path, changes, message):
     with pytest.raises(siteopt.InputError, match=message):
         siteopt.load_case(write_case(tmp_path, **changes))
+
+
+def test_the_same_decisions_give_the_same_cash_flows_in_a_later_horizon(tmp_path):
+    site = SITE | {"fixed_cost_per_year": 1e5, "sales_tax_rate": 0.1, "incentive_share": 0.2, "property_tax_rate": 0.02}
+    work = {"name": "work", "demand": {2028: 1000}, "growth_per_year": 0.5, "revenue_per_gpu_hour": {"box": 2}}
+    case = {
+        "sites": [site],
+        "workloads": [work | {"revenue_decline_per_year": 0.2}],
+        "systems": [SYSTEM | {"life_years": 4}],
+    }
+    case["designs"] = [PRICED | {"lead_years": 1, "life_years": 9}]
+    case["finance"] = {"discount_rate": 0.1, "tax_rate": 0.25, "opex_escalation": 0.1, "construction_escalation": 0.05}
+    whole = solved(tmp_path, horizon={"first": 2027, "last": 2030}, **case)
+    siteopt.save_plan(whole, siteopt.load_case(tmp_path), tmp_path / "old")
+    later = solved(tmp_path, horizon={"first": 2029, "last": 2030}, keep={"plan": "old", "through": 2030}, **case)
+    for field in ("revenue", "opex", "cash_flow"):
+        assert [getattr(row, field) for row in later.years] == approx(
+            [getattr(row, field) for row in whole.years[2:]], rel=0.01
+        )

@@ -142,3 +142,13 @@ def test_buying_late_for_the_credit_draws_a_warning_and_last_order_stops_it(tmp_
     assert "$1.50M by the end of 2028, and pay only through $3.75M" in warning
     plan = solved(tmp_path, horizon=TWO_YEARS | {"last_order": 2027}, **case)
     assert (plan.warnings, cells(plan.racks, "year", "count")) == ((), [(2027, 10)])
+
+
+def test_a_used_system_fetches_no_more_than_a_new_one(tmp_path):
+    plan = solved(tmp_path, systems=[LASTING | {"price": {2027: 1e6, 2028: 4e5}, "resale": {1: 0.6}}])
+    assert plan.npv_horizon_credit == approx(4e6)
+
+
+def test_a_grant_cannot_be_farmed_by_buying_and_selling(tmp_path):
+    plan = solved(tmp_path, sites=[SITE | {"incentive_share": 0.5}], systems=[LASTING | {"resale": {1: 0.7}}])
+    assert (cells(plan.racks, "count"), plan.npv_cost) == ([(10,)], approx(10e6 * 0.5 * 0.3))

@@ -157,3 +157,40 @@ def test_a_catalog_site_on_a_tariff_does_not_pay_for_the_wires_twice(tmp_path):
     site = {"from": "columbus", "grid_mw": 10, "load_mw": 10, "tariff": "aep-ohio"}
     case = siteopt.load_case(write_case(tmp_path, **BUYER | {"sites": [site]}))
     assert (case.sites[0].delivery_per_mwh, case.tariffs[0].minimum_demand_share) == (0, 0.85)
+
+
+def test_leaving_before_a_ramp_costs_the_fee_on_all_of_it(tmp_path):
+    site = SITE | {"grid_mw": {2027: 1, 2028: 100}, "load_mw": 1, "tariff": "t"}
+    plan = buyer(
+        tmp_path, horizon=THREE_YEARS, sites=[site], plants=[ENGINE], tariffs=[LARGE_LOAD | {"exit_fee_months": 6}]
+    )
+    assert cells(plan.exits, "year", "fee") == [(2028, approx(6 * 800e3))]
+
+
+def test_the_draw_is_no_larger_than_it_need_be_under_a_minimum_bill(tmp_path):
+    plan = buyer(tmp_path, sites=[LOADED | {"grid_mw": 20, "tariff": "t"}], plants=[ENGINE], tariffs=[LARGE_LOAD])
+    assert (cells(plan.grid_draws, "firm_mw"), paid(plan, "minimum_bill")) == ([(approx(10),)], approx(720e3))
+
+
+@pytest.mark.parametrize("terms", [{"term_years": 2}, {"exit_fee_months": 6}])
+def test_planning_again_later_restarts_no_term_and_repeats_no_exit(tmp_path, terms):
+    case = {"sites": [SITE | {"load_mw": {2027: 10, 2028: 0}, "tariff": "t"}], "tariffs": [LARGE_LOAD | terms]}
+    case["pins"] = [{"name": "must", "of": "sites", "at_least": 1}]
+    siteopt.save_plan(buyer(tmp_path, horizon=THREE_YEARS, **case), siteopt.load_case(tmp_path), tmp_path / "old")
+    later = buyer(tmp_path, horizon={"first": 2029, "last": 2030}, keep={"plan": "old", "through": 2028}, **case)
+    assert (later.npv_cost, later.exits) == (0, ())
+
+
+def test_a_site_without_a_grid_takes_no_physical_power_and_is_not_hedged(tmp_path):
+    offer = {"name": "c", "market": "m", "kind": "wind", "output": 1, "price_per_mwh": 5, "max_mw": 9, "term_years": 1}
+    case = {"markets": [{"name": "m", "price_per_mwh": 50}], "sites": [LOADED | {"grid_mw": 0}], "plants": [ENGINE]}
+    assert not buyer(tmp_path, **case, contracts=[offer | {"delivery": "physical"}]).contracts
+    assert buyer(tmp_path, **case, contracts=[offer]).years[0].hedged_share == 0
+
+
+def test_a_header_in_percent_is_not_read_as_a_fraction(tmp_path):
+    (tmp_path / "t.csv").write_text("name,Minimum demand share (%)\nt,0.5\n")
+    with pytest.raises(siteopt.InputError, match="says percent"):
+        siteopt.load_case(write_case(tmp_path, tariffs="t.csv"))
+    (tmp_path / "t.csv").write_text("name,Minimum demand share (%)\nt,85%\n")
+    assert siteopt.load_case(tmp_path).tariffs[0].minimum_demand_share == 0.85

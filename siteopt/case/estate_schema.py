@@ -24,7 +24,17 @@ from siteopt.case.values import (
 )
 
 PinnedTable = Literal[
-    "sites", "halls", "racks", "retirements", "retrofits", "leases", "rentals", "contracts", "upgrades", "plants"
+    "sites",
+    "halls",
+    "racks",
+    "retirements",
+    "retrofits",
+    "leases",
+    "rentals",
+    "contracts",
+    "upgrades",
+    "plants",
+    "exits",
 ]
 
 
@@ -125,7 +135,8 @@ class Existing(Row):
     gpus: Positive | None = None
     """Of a rental."""
     since: Date | None = None
-    """When its service began, or will begin. If left out, a full life before `last_year`, or at latest the start."""
+    """When its service, or a site's tariff, began or will begin.
+    If left out, a full life before `last_year`, or at latest the start."""
     last_year: Date | None = None
     """The last year or quarter of its service. If left out, a full life or term from `since`."""
     cost: Size | None = None
@@ -203,6 +214,7 @@ PIN_FILTERS: dict[str, tuple[str, ...]] = {
     "contracts": ("contract",),
     "upgrades": ("upgrade",),
     "plants": ("plant",),
+    "exits": ("site",),
 }
 
 

@@ -62,7 +62,13 @@ def _check_offers(case: Case, findings: Findings) -> None:
             findings.warn(place, "it costs nothing to have", "Give it a `cost_per_mw` or a `rent_per_kw_month`.")
         if plant.unit_mw and plant.unit_mw > plant.max_mw > 0:
             findings.error(place, f"one unit of {plant.unit_mw:g} MW is above `max_mw`", "Check both.")
+    retail = {tariff.name for tariff in case.tariffs if tariff.energy_per_mwh is not None}
     for contract in case.contracts:
+        if contract.delivery == "physical" and all(
+            s.tariff in retail for s in case.sites if s.market == contract.market
+        ):
+            message = f"no site pays the price of {contract.market}, so it has no load to deliver to"
+            findings.warn(place_in(case, "contracts", contract.name, "delivery"), message, "Make it `virtual`.")
         if contract.co2_t_per_mwh and contract.delivery == "virtual":
             message = "a virtual contract that is not clean only hedges a price, so its CO2 is not counted"
             findings.warn(
@@ -80,6 +86,10 @@ def _check_carbon(case: Case, findings: Findings) -> None:
     if free := [p.name for p in case.plants if p.burns_fuel and "co2_t_per_mmbtu" not in p.model_fields_set]:
         message = f"CO2 counts in this case, but the fuel of {listed(free)} emits none"
         findings.warn(place_in(case, "plants", free[0]), message, "Give it a `co2_t_per_mmbtu`: 0.05308 for gas.")
+    burning = (c for c in case.contracts if c.is_power and not c.is_clean and c.delivery == "physical")
+    if free := [contract.name for contract in burning if "co2_t_per_mwh" not in contract.model_fields_set]:
+        message = f"CO2 counts in this case, but {listed(free)} emits none, so it cuts emissions as if it were clean"
+        findings.warn(place_in(case, "contracts", free[0]), message, "Give it a `co2_t_per_mwh`.")
     if case.objective == "min_carbon" and case.limits.npv_cost is None:
         message = "min_carbon has no limit on money, so the plan pays any price for the last tonne"
         findings.warn(place_in(case, "objective"), message, "Set `limits.npv_cost`.")

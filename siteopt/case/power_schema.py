@@ -61,7 +61,8 @@ class Tariff(Row):
     """How long minimums and collateral last, from when a block of the connection is first powered.
     If left out, for ever."""
     exit_fee_months: Size | None = None
-    """Months of minimum charges that end the term, and with it all grid supply. If left out, there is no way out."""
+    """Months of minimum charges, on all MW contracted or still to come, that end the term, and with it all grid supply.
+    If left out, there is no way out."""
     collateral_per_mw: Size = 0.0
     """Posted on contracted MW during the term, at `finance.collateral_rate`."""
     capacity_per_mw_day: Yearly[Size] = 0.0
@@ -204,7 +205,7 @@ class Contract(Row):
     price_floor_per_mwh: Number | None = None
     """It settles at no less than this, so the seller bears lower prices."""
     curtail_below_per_mwh: Number | None = None
-    """The plant stops in hours whose price, as given, is below this."""
+    """The plant stops in hours whose price with the basis, before any forecast, is below this."""
     curtailment_share: Share = 0.0
     """A further share of output that is lost in all hours."""
     curtailment_paid: Flag = False

@@ -71,6 +71,7 @@ def table_rows(grid: Grid, table: str, workbook: str | None, findings: Findings)
         for index, text in enumerate(grid.cells(row)):
             if index in numeric and any("".join(cells[index : index + 1]) for cells in body.values()):
                 check_unit(text, columns[index].field, grid.at(row, index), findings)
+    _refuse_bare_percentages(grid, header, numeric, list(body.values()), findings)
     mark = decimal_mark((cells[i] for cells in body.values() for i in numeric if i < len(cells)), grid.separator)
     records = []
     for row, cells in body.items():
@@ -192,6 +193,19 @@ def _columns(grid: Grid, header: int, fields: dict[str, Shape], findings: Findin
         else:
             columns[index] = column
     return columns
+
+
+def _refuse_bare_percentages(
+    grid: Grid, header: int, numeric: list[int], body: list[list[str]], findings: Findings
+) -> None:
+    headers = grid.cells(header)
+    for index in (index for index in numeric if "%" in headers[index]):
+        texts = ("".join(cells[index : index + 1]) for cells in body)
+        if any(re.search("[1-9]", text) and "%" not in text for text in texts):
+            remedy = "Write fractions and take the % out of the header, or write each figure as text with its % sign."
+            findings.error(
+                grid.at(header, index), f"'{headers[index][:60]}' says percent, but shares are fractions", remedy
+            )
 
 
 def _is_units(cells: list[str], columns: dict[int, Column]) -> bool:

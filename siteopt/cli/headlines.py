@@ -68,7 +68,8 @@ def _present_values(plan: Figures, case: Case) -> list[list[str]]:
     if whole:
         rows.append(["  Contracts' later years", f"{money(plan.npv_after_horizon or 0.0)} net {after}"])
     elif plan.npv_after_horizon:
-        rows.append(["Contracts still owed", f"{money(plan.npv_after_horizon)} net {after}, not in the cost"])
+        label = "Contracts still owed" if plan.npv_after_horizon > 0 else "Contracts still earn"
+        rows.append([label, f"{money(abs(plan.npv_after_horizon))} net {after}, not in the cost"])
     if plan.npv_leases_after_horizon:
         leases = {lease.name for lease in case.leases}
         empty = [

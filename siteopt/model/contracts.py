@@ -51,8 +51,7 @@ def _add_shares(model: Context) -> None:
     model.rules(
         "min_hedged_share",
         {
-            y: total(hedged[m, y] for m in problem.markets) + (1 - share) * of("fixed bill", y)
-            >= share * of("floating bill", y)
+            y: total(hedged[m, y] for m in problem.markets) + of("fixed bill", y) >= share * of("bill", y)
             for y, share in least.items()
         },
     )
@@ -60,21 +59,29 @@ def _add_shares(model: Context) -> None:
 
 def _yearly_sums(model: Context) -> dict[Key, list[Expression]]:
     problem, sums = model.problem, defaultdict[Key, list[Expression]](list)
+    keys = [(s, p, what) for s, p in model.block.firm_mw for what in ("energy", "bill")]
+    carried, rules = model.variables("carried", dict.fromkeys(keys, (-math.inf, math.inf))), {}
     for (s, p), loads in model.loads.items():
         supply, period = problem.supplies[s], problem.periods[p]
-        where, floats = (supply.site.market, period.year), supply.pays_market_price
-        for shape, mw in loads.items():
-            for what in ("load", "floating")[: 1 + floats]:
-                sums[what, *where].append(shape.mwh(period) / MWH_PER_UNIT * mw)
-            sums["floating bill" if floats else "fixed bill", *where].append(
-                model.money(supply.energy_bill_per_mw(shape, period)) * mw
-            )
+        where = supply.site.market, period.year
+        energy = total(shape.mwh(period) / MWH_PER_UNIT * mw for shape, mw in loads.items())
+        bill = total(model.money(supply.energy_bill_per_mw(shape, period)) * mw for shape, mw in loads.items())
+        sums["load", *where].append(energy)
+        sums["bill", *where].append(bill)
+        if supply.is_dispatched:
+            # What plants must make because the grid cannot carry it is neither delivered nor hedged.
+            per_mw = period.hour_count / MWH_PER_UNIT, model.money(float(abs(supply.energy_price(period)).sum()))
+            for what, whole, most in zip(("energy", "bill"), (energy, bill), per_mw, strict=True):
+                rules[s, p, what, "load"] = carried[s, p, what] <= whole
+                rules[s, p, what, "draw"] = carried[s, p, what] <= most * model.drawn_mw[s, p]
+            energy, bill = carried[s, p, "energy"], carried[s, p, "bill"]
+        sums["floating", *where].append(energy if supply.pays_market_price else 0)
+        sums["floating bill" if supply.pays_market_price else "fixed bill", *where].append(bill)
+    model.rules("carried_by_the_grid", rules)
     for name, p in model.block.contracts_running:
         contract, period, mw = problem.contracts[name], problem.periods[p], model.effective_mw["contracts", name, p]
         sold_mw, where = problem.markets.sold_mw(contract, period), (contract.market, period.year)
         for what in ("contracted", "physical")[: 1 + (contract.delivery == "physical")]:
             sums[what, *where].append(float(sold_mw.sum()) / MWH_PER_UNIT * mw)
-        sums["value", *where].append(
-            model.money(float(sold_mw @ problem.markets.hours(contract.market, period).price_per_mwh)) * mw
-        )
+        sums["value", *where].append(model.money(problem.markets.hedged_bill_per_mw(contract, period)) * mw)
     return sums

@@ -31,30 +31,35 @@ def add_tariffs(model: Context) -> None:
     rules = {}
     for s, p in keys:
         supply, period = problem.supplies[s], problem.periods[p]
-        model.contracted_mw[s, p] = contracted_mw = _contracted_mw(model, supply, p)
+        contracted_mw = _contracted_mw(model, supply, p)
         model.pay(p, "collateral", supply.tariff.collateral_per_mw * rate, committed[s, p])
         model.collateral[p].append(model.money(supply.tariff.collateral_per_mw) * committed[s, p])
         if (s, p) not in connected:
             rules[s, p, "committed"] = committed[s, p] >= contracted_mw
             continue
-        most_mw = supply.listed_mw(period.date) + sum(upgrade.mw for upgrade in supply.upgrades)
+        model.contracted_mw[s, p] = ahead_mw = _contracted_mw(model, supply, p, ahead=True)
+        most_mw = supply.most_listed_mw(period.date) + sum(upgrade.mw for upgrade in supply.upgrades)
         leaves = (connected[s, p - 1] if p else 1) - connected[s, p]
         rules[s, p, "committed"] = committed[s, p] >= contracted_mw - most_mw * (1 - connected[s, p])
         rules[s, p, "draws"] = model.drawn_mw[s, p] <= most_mw * connected[s, p]
         rules[s, p, "for good"] = leaves >= 0
-        rules[s, p, "fee"] = left_mw[s, p] >= contracted_mw - most_mw * (1 - leaves)
+        rules[s, p, "once open"] = connected[s, p] + model.block.is_open[s, p] >= 1
+        model.decided("exits", p, leaves, site=s)
+        rules[s, p, "fee"] = left_mw[s, p] >= ahead_mw - most_mw * (1 - leaves)
         model.pay(p, "exit_fee", supply.exit_fee_per_mw(period), left_mw[s, p])
     model.rules("tariff_term", rules)
 
 
-def _contracted_mw(model: Context, supply: Supply, p: int) -> Expression:
-    """The blocks of the connection that are within their term."""
+def _contracted_mw(model: Context, supply: Supply, p: int, ahead: bool = False) -> Expression:
+    """The blocks of the connection that are within their term; with `ahead`, also those that are yet to come."""
     problem, s, is_open = model.problem, supply.site.name, model.block.is_open
     if (since := problem.held.sites.get(s)) is not None:
         in_term = float(p < since + supply.term)
     else:
         in_term = is_open[s, p] - (is_open[s, p - supply.term] if p - supply.term >= supply.first_powered else 0)
     upgrades = (
-        size for t, size in model.tranches["upgrades"] if t.offer.site == s and t.start <= p < t.start + supply.term
+        size
+        for t, size in model.tranches["upgrades"]
+        if t.offer.site == s and t.start - ahead * t.offer.lead <= p < t.start + supply.term
     )
-    return supply.listed_mw(problem.periods[p].date) * in_term + total(upgrades)
+    return (supply.most_listed_mw if ahead else supply.listed_mw)(problem.periods[p].date) * in_term + total(upgrades)

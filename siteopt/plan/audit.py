@@ -150,7 +150,8 @@ def _if_never_built(problem: Problem, decisions: Decisions, years: list[YearRow]
     )
     return [
         f"the plan counts {listed(doubtful)} at the output to be expected from its `arrival_chance`. If that is "
-        f"never built, the annual clean score of {year.year} goes from {annual}, and the hourly one from {hourly}."
+        f"never built, the annual clean score of {year.year} goes from {annual}, and the hourly one from {hourly}. "
+        f"Market-based CO2 goes from {year.co2_market_t:,.0f} to {tally.co2_market_t:,.0f} t."
     ]
 
 

@@ -23,7 +23,9 @@ class Books:
         timeline = self.problem.timeline
         period, horizon = timeline.index_during(date), timeline.horizon
         if outside := max(0, -period, period - timeline.end + 1):
-            message = f"{what} outside the horizon, {horizon.first} to {horizon.last}, and left out of the figures"
+            message = (
+                f"{what} outside the horizon, {horizon.first} to {horizon.last}, so that is left out of the figures"
+            )
             self.violations.add("horizon", item, date, outside * timeline.step_years, "years", message)
         return None if outside else period
 

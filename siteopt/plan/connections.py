@@ -32,10 +32,9 @@ class Connections:
         self._left: dict[str, int] = {}
         self.exits: list[ExitRow] = []
         for row in sorted(decisions.exits, key=lambda row: row.year):
-            if (
-                row.site not in self._left
-                and (p := books.period_of(row.site, "it leaves its tariff", row.year)) is not None
-            ):
+            if row.site in self._left:
+                books.violations.add("exits", row.site, row.year, 1, "exits", "it has left its tariff already")
+            elif (p := books.period_of(row.site, "it leaves its tariff", row.year)) is not None:
                 self._leave(books.problem.supplies[row.site], books.problem.periods[p])
 
     def connect(self, supply: Supply, period: Period, facility_mw: float) -> Connection:
@@ -86,28 +85,34 @@ class Connections:
                 mw_periods = sum(self._committed_mw(supply, p) * accounts.operating_weight(p) for p in later)
                 ways = [mw_periods * supply.minimum_bill_per_mw(last)]
                 if supply.tariff.exit_fee_months is not None:
-                    fee = supply.exit_fee_per_mw(last) * self._committed_mw(supply, timeline.end)
+                    fee = supply.exit_fee_per_mw(last) * self._committed_mw(supply, timeline.end, ahead=True)
                     ways.append(fee * accounts.operating_weight(timeline.end))
                 total += min(ways)
         return total
 
-    def _committed_mw(self, supply: Supply, p: int) -> float:
-        """The blocks of the connection that are within their term."""
+    def _committed_mw(self, supply: Supply, p: int, ahead: bool = False) -> float:
+        """The blocks of the connection that are within their term; with `ahead`, also those that are yet to come."""
         problem, name = self._books.problem, supply.site.name
         if not supply.is_committed or p < self._opened.get(name, math.inf):
             return 0.0
         since = problem.held.sites.get(name)
         began = max(self._opened[name], supply.first_powered) if since is None else since
-        listed_mw = supply.listed_mw(problem.timeline.date(min(p, problem.timeline.end - 1)))
+        listed_mw = (supply.most_listed_mw if ahead else supply.listed_mw)(problem.timeline.date(p))
         upgrades = (each for each in self._upgrades.tranches if each.offer.site == name)
         return listed_mw * (p < began + supply.term) + sum(
-            u.size for u in upgrades if u.start <= p < u.start + supply.term
+            u.size for u in upgrades if u.start - ahead * u.offer.lead <= p < u.start + supply.term
         )
 
     def _leave(self, supply: Supply, period: Period) -> None:
-        name, fee = supply.site.name, supply.exit_fee_per_mw(period) * self._committed_mw(supply, period.index)
+        name, fee = (
+            supply.site.name,
+            supply.exit_fee_per_mw(period) * self._committed_mw(supply, period.index, ahead=True),
+        )
         if supply.tariff.exit_fee_months is None or not supply.is_committed:
             self._books.violations.add("exit_fee_months", name, period.date, 1, "exits", "its tariff has no way out")
+        elif period.index < self._opened.get(name, math.inf):
+            self._books.violations.add("site_open", name, period.date, 1, "exits", "it leaves before it opens")
+        self._books.decided("exits", period.index, 1, site=name)
         self._left[name] = period.index
         self._books.ledger.pay(period.index, "exit_fee", name, fee)
         self.exits.append(ExitRow(site=name, year=period.date, fee=fee))

@@ -100,9 +100,17 @@ class MarketPeriod:
             )
         self.result.collateral += connection.collateral
         self.tally.load_mwh += energy_mwh
-        self.tally.floating_mwh += energy_mwh * supply.pays_market_price
-        self.tally.floating_bill += bill * supply.pays_market_price
-        self.tally.fixed_bill += bill * (not supply.pays_market_price)
+        # What plants must make because the grid cannot carry it is neither delivered nor hedged.
+        drawn_mw, price = connection.firm_mw + connection.interruptible_mw, supply.energy_price(period)
+        most_mwh, most_bill = (
+            (drawn_mw * len(price), drawn_mw * float(np.abs(price).sum()))
+            if supply.is_dispatched
+            else (energy_mwh, bill)
+        )
+        self.tally.floating_mwh += min(energy_mwh, most_mwh) * supply.pays_market_price
+        self.tally.bill += bill
+        self.tally.floating_bill += min(bill, most_bill) * supply.pays_market_price
+        self.tally.fixed_bill += min(bill, most_bill) * (not supply.pays_market_price)
         row = SiteYearRow(
             site=site.name,
             year=period.date,
@@ -169,7 +177,7 @@ class MarketPeriod:
             pay(period.index, "wheeling", name, float(sold_mw.sum()) * contract.wheeling_per_mwh)
             tally.contracted_mwh += float(sold_mw.sum())
             tally.physical_mwh += float(sold_mw.sum()) * (contract.delivery == "physical")
-            tally.contract_value += float(sold_mw @ self._hours.price_per_mwh)
+            tally.contract_value += mw * problem.markets.hedged_bill_per_mw(contract, period)
             tally.clean_mwh += float(produced_mw.sum()) * contract.is_clean
             if meets_load(contract):
                 self._net_load_mw -= produced_mw

@@ -21,8 +21,10 @@ class Tally:
     physical_mwh: float = 0.0
     floating_mwh: float = 0.0
     """Load that pays the market's price."""
+    bill: float = 0.0
     floating_bill: float = 0.0
     fixed_bill: float = 0.0
+    """These two leave out what the grid could not carry."""
     contract_value: float = 0.0
     """Of contracted power, at the market's price."""
     grid_co2_t: float = 0.0
@@ -69,4 +71,4 @@ def hedged_bill(periods: Sequence[PowerPeriod]) -> tuple[float, float]:
     Contracts beyond their market's load are a bet, not a hedge."""
     tallies = [Tally.of(periods, market) for market in periods[0].markets]
     hedged = sum(each.fixed_bill + min(each.contract_value, each.floating_bill) for each in tallies)
-    return hedged, sum(each.fixed_bill + each.floating_bill for each in tallies)
+    return hedged, sum(each.bill for each in tallies)

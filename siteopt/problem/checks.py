@@ -110,9 +110,11 @@ def _check_speculation(problem: Problem, contract: Contract, findings: Findings)
     if (gain := earnings - price * quantity) <= 1e-9 * abs(earnings) or not quantity:
         return
     field, unit = ("price_per_kw_month", "kW-month") if contract.is_storage else ("price_per_mwh", "MWh")
+    stake = f"all {contract.max_mw:g} MW as a bet ({money(gain * contract.max_mw)} a year)"
+    stake = "as much as its load allows, as a bet" if contract.delivery == "physical" else stake
     message = (
         f"in {year} it costs {price:.2f} per {unit} and earns {earnings / quantity:.2f} at market prices, so the plan "
-        f"may sign all {contract.max_mw:g} MW as a bet ({money(gain * contract.max_mw)} a year)"
+        f"may sign {stake}"
     )
     remedy = "Check that the price year is typical, or lower `max_mw` to what you would really sign."
     findings.warn(place_in(problem.case, "contracts", contract.name, field), message, remedy)

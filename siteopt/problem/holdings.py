@@ -56,7 +56,8 @@ def holdings_of(
             "tax_basis": row.tax_basis and row.tax_basis / count,
         }
         if kind == "sites":
-            held.sites[row.site or ""] = None if row.since is None else timeline.index(row.since)
+            if row.since is not None and held.sites[row.site or ""] is None:
+                held.sites[row.site or ""] = timeline.index(row.since)
             continue
         if kind == "halls":
             site, design = sites[row.site or ""], designs[row.design or ""]

@@ -75,6 +75,14 @@ class Markets(dict[str, PowerMarket]):
     def produced_mw(self, contract: Contract, period: Period) -> Floats:
         return self[contract.market].contracts[contract.name].produced[period.hours]
 
+    def hedged_bill_per_mw(self, contract: Contract, period: Period) -> float:
+        """The market value of its output, in the hours in which its settlement moves with prices."""
+        if isinstance(contract.node_price_per_mwh, float):
+            return 0.0
+        floor = -np.inf if contract.price_floor_per_mwh is None else contract.price_floor_per_mwh
+        moving_mw = self.sold_mw(contract, period) * (self.settlement_price(contract, period) > floor)
+        return float(moving_mw @ self.hours(contract.market, period).price_per_mwh)
+
     def trading_earnings_per_mw(self, contract: Contract, period: Period) -> float:
         """What a contract's output, less wheeling, or its battery earns at market prices."""
         hours = self.hours(contract.market, period)

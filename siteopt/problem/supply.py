@@ -93,6 +93,13 @@ class Supply:
         """The connection without upgrades."""
         return in_year(self.site.grid_mw, date) + in_year(self.site.interruptible_mw, date)
 
+    def most_listed_mw(self, date: float) -> float:
+        """From `date` on: the whole ramp, to which a site that leaves is held."""
+        steps = [
+            key for value in (self.site.grid_mw, self.site.interruptible_mw) if isinstance(value, dict) for key in value
+        ]
+        return max(self.listed_mw(each) for each in (date, *steps) if each >= date)
+
     @cached_property
     def first_powered(self) -> int:
         periods = self._accounts.timeline.periods

@@ -16,6 +16,8 @@ from siteopt.solver.workspace import TWO_STAGES, Candidate, Goal, Workspace
 _LEAST_TRANCHE_MW = 1e-4
 _ATTEMPTS = 4
 _FINE = 1e-6
+_NUDGE = 1e-6
+"""Just above what the LP can tell from 0."""
 _CONTRACT_ROUNDS = 6
 
 
@@ -96,6 +98,11 @@ def _meet_targets(
     space: Workspace, variant: Variant, x: Floats, tolerance: float, precision: float
 ) -> Candidate | None:
     """Size the chosen tranches so that real schedules, and not only the cuts, keep every limit."""
+    if space.layout.draws.size:
+        # Below a minimum bill, more draw is free. Of equal plans, the one that draws the least.
+        nudged = variant.objective.coefficients.copy()
+        nudged[space.layout.draws] += _NUDGE
+        variant = replace(variant, objective=Linear(nudged, variant.objective.constant))
     with_margin, found = space.relaxation.with_margin(variant, x, 10 * precision), None
     for attempt, allowed in ((with_margin, tolerance), (variant, tolerance / 100)):
         solution = space.relaxation.refine(attempt, allowed, meet_targets=True)

@@ -30,6 +30,7 @@ class Layout:
             block.plants_units,
         )
         self.replicas = self._columns(block.replica_used)
+        self.draws = self._columns(block.firm_mw, block.interruptible_mw)
         self.structure = np.concatenate([self.choices, self.sites, self.halls])
         """The integer columns that are hard to choose. Racks are many and small, and round well."""
         self.integers = np.concatenate([self.structure, self.racks, self.replicas, self.tranches])
@@ -87,7 +88,7 @@ class Layout:
                     tables[table].append({table.removesuffix("s"): name, "year": date(p), size: _tidy(value)})
                     used.add(offers[name].site)
         for site in problem.case.sites:
-            if problem.least_pinned("sites", site=site.name) or any(
+            if any(problem.least_pinned(table, site=site.name) for table in ("sites", "exits")) or any(
                 in_year(site.load_mw, p.date) for p in problem.periods
             ):
                 used.add(site.name)
@@ -106,6 +107,7 @@ class Layout:
         for site, p in gone:
             first.setdefault(site, p)
         relieved = {key[0] for key in gone if self._program.linear(model.contracted_mw[key]).at(x) > _NOISE}
+        relieved |= {site for site in first if model.problem.least_pinned("exits", site=site)}
         return [{"site": s, "year": model.problem.timeline.date(p)} for s, p in first.items() if s in relieved]
 
     def _draws(self, x: Floats, used: set[str]) -> list[dict[str, Any]]:

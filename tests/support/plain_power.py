@@ -103,7 +103,8 @@ def _add_contract(m, contract):
             "clean": clean * produced.sum(),
             "contracted": sold.sum(),
             "physical": physical * sold.sum(),
-            "value": sold @ hub,
+            "value": (sold * (price + contract.get("wheeling_per_mwh", 0) > contract.get("price_floor_per_mwh", -1e9)))
+            @ hub,
         }
         amounts["unmatched"] = (physical and not clean) * produced.sum()
         amounts["market co2"] = amounts["unmatched"] * contract.get("co2_t_per_mwh", 0)
@@ -153,4 +154,4 @@ def _add_limits(m, year):
         m.within(0, total("value", [name]) - own)
         m.within(0, total("floating bill", [name]) - own)
     if "min_hedged_share" in limits:
-        m.within(0, hedged - limits["min_hedged_share"] * (total("fixed bill") + total("floating bill")))
+        m.within(0, hedged - limits["min_hedged_share"] * total("bill"))

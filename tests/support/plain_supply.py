@@ -52,7 +52,7 @@ def add_supply(m, site):
             m.within(0, 99 * m.is_open[name, t] - firm - cut)
         own = h.qsum(_firm_share(site, row) * mw[t] for row, mw in plants)
         m.within(0, firm + cut + own - facility, math.inf if has_choice else 0)
-        connected = _pay_demand(m, site, tariff, t, firm, cut, connected, in_term_mw[t])
+        connected = _pay_demand(m, site, tariff, t, firm, cut, connected, in_term_mw)
         _add_hours(m, site, tariff, t, (firm, cut) if has_choice else (99, 0), plants, yearly_sums)
     for year in m.years:
         m.within(0, yearly_sums["generated", year], site.get("permit_mwh", math.inf))
@@ -101,6 +101,8 @@ def _add_upgrades(m, site, tariff):
                 )
             for t in money.span(start, start + tariff.get("term_years", 99)):
                 in_term_mw[t] += mw
+            for t in money.span(start - row["lead_years"], start):
+                in_term_mw[t, "to come"] += mw
         for t in m.times:
             upgraded_mw[t] += taken[row["name"]][t]
             if "after" in row:
@@ -114,18 +116,23 @@ def _pay_demand(m, site, tariff, t, firm, cut, was_connected, upgrades_mw):
     m.money.opex[t] += per_mw * (
         site["demand_charge_per_kw_month"] * (firm + cut) - tariff.get("interruptible_credit_per_kw_month", 0) * cut
     )
-    contracted = h.expr()
+    contracted = ahead = h.expr()
     if not site.get("leased"):
         powered = [when for when in m.times if yearly(site["grid_mw"], when) + site.get("interruptible_mw", 0)]
         term_ago = t - tariff.get("term_years", 99)
         in_term = m.is_open[name, t] - (m.is_open[name, term_ago] if powered and term_ago >= powered[0] else 0)
-        contracted = (yearly(site["grid_mw"], t) + site.get("interruptible_mw", 0)) * in_term + upgrades_mw
+        contracted = (yearly(site["grid_mw"], t) + site.get("interruptible_mw", 0)) * in_term + upgrades_mw[t]
+        ramp = max(yearly(site["grid_mw"], later) for later in np.arange(t, 2035, m.step)) + site.get(
+            "interruptible_mw", 0
+        )
+        ahead = ramp * in_term + upgrades_mw[t] + upgrades_mw[t, "to come"]
     connected, committed, left = h.addBinary(), h.addVariable(), h.addVariable()
     m.within("exit_fee_months" not in tariff, connected)
     m.within(0, was_connected - connected)
+    m.within(1, connected + m.is_open.get((name, t), 0))
     m.within(0, 20 * connected - firm - cut)
     m.within(0, committed - contracted + 20 * (1 - connected))
-    m.within(0, left - contracted + 20 * (1 - was_connected + connected))
+    m.within(0, left - ahead + 20 * (1 - was_connected + connected))
     m.posted[t] += tariff.get("collateral_per_mw", 0) * committed
     for part in ("demand", "generation"):
         billed, rate, share = (
@@ -155,6 +162,8 @@ def _add_hours(m, site, tariff, t, draws, plants, yearly_sums):
         / tariff.get("capacity_hours", 1)
     )
     stores = [add_battery(h, row, mw[t]) for row, mw in plants if row["kind"] == "battery"]
+
+    loads = []
 
     def add(what, amount):
         m.sums[what, name, t] += days * amount
@@ -191,5 +200,12 @@ def _add_hours(m, site, tariff, t, draws, plants, yearly_sums):
         add("location co2", float(day(market.get("co2_t_per_mwh", 0))[hour]) * grid)
         add("load", load)
         add("paused", paused)
-        add("floating", floats * load)
-        add("floating bill" if floats else "fixed bill", float(price[hour]) * load)
+        add("bill", float(price[hour]) * load)
+        loads.append(load)
+    for what, weights in (
+        ("floating" if floats else "", np.ones(24)),
+        ("floating bill" if floats else "fixed bill", price),
+    ):
+        add(what, carried := h.addVariable(-math.inf))
+        m.within(0, h.qsum(float(weight) * load for weight, load in zip(weights, loads, strict=True)) - carried)
+        m.within(0, float(abs(weights).sum()) * (draws[0] + draws[1]) - carried)

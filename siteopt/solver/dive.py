@@ -16,6 +16,7 @@ from siteopt.solver.workspace import Workspace
 
 WHOLE = 1e-6
 _MOST_ROUNDS = 1000
+_FREE_ROUNDS = 25
 Step = tuple[Variant, Floats]
 
 
@@ -30,11 +31,19 @@ def first_draft(space: Workspace, variant: Variant, x: Floats) -> Floats | None:
 
 def round_racks(space: Workspace, variant: Variant, x: Floats) -> Floats | None:
     """Whole racks, and more halls where `variant` allows them and nothing else will do."""
-    racks, halls, replicas = space.layout.racks, space.layout.halls, space.layout.replicas
     last_resort = variant.objective.coefficients.copy()
-    last_resort[halls] += 100 * np.abs(last_resort).max()
-    variant = replace(variant, objective=Linear(last_resort))
-    for _ in range(_MOST_ROUNDS):
+    last_resort[space.layout.halls] += 100 * np.abs(last_resort).max()
+    return _round_racks(space, replace(variant, objective=Linear(last_resort)), x, _FREE_ROUNDS)
+
+
+def _round_racks(space: Workspace, variant: Variant, x: Floats, free_rounds: int) -> Floats | None:
+    racks, halls, replicas = space.layout.racks, space.layout.halls, space.layout.replicas
+    for number in range(1, _MOST_ROUNDS):
+        if number == free_rounds:
+            # Each rack that is rounded up frees a fraction of another, so now the whole ones must stay.
+            settled = _round_racks(space, variant.within(racks, np.floor(x[racks] + WHOLE)), x, free_rounds=0)
+            if settled is not None:
+                return settled
         fraction = np.zeros(len(x))
         fraction[racks] = _fractions(x[racks])
         if _fractions(x[halls]).any():

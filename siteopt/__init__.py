@@ -7,19 +7,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from siteopt.api import audit, load_case, load_plan, offers, save_plan, solve
+    from siteopt.api import audit, compare_plans, compare_sites, explain, load_case, load_plan, offers, save_plan, solve
     from siteopt.case.case import Case
     from siteopt.findings import InputError
     from siteopt.plan.schema import Audit, Plan
     from siteopt.study.bids import Bids
+    from siteopt.study.compare.schema import PlanComparison, SiteComparison
+    from siteopt.study.explain.schema import Explanation
 
 __all__ = [
     "Audit",
     "Bids",
     "Case",
+    "Explanation",
     "InputError",
     "Plan",
+    "PlanComparison",
+    "SiteComparison",
     "audit",
+    "compare_plans",
+    "compare_sites",
+    "explain",
     "load_case",
     "load_plan",
     "offers",
@@ -31,6 +39,9 @@ _CLASS_MODULES = {
     "Audit": "plan.schema",
     "Bids": "study.bids",
     "Case": "case.case",
+    "Explanation": "study.explain.schema",
+    "PlanComparison": "study.compare.schema",
+    "SiteComparison": "study.compare.schema",
     "InputError": "findings",
     "Plan": "plan.schema",
 }

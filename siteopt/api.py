@@ -2,28 +2,34 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from siteopt.case.case import Case, origin_of
 from siteopt.case.files.content import shown
 from siteopt.case.load import read_case
-from siteopt.defaults import GAP, TIME_LIMIT_SECONDS
-from siteopt.findings import Findings, Place
+from siteopt.defaults import GAP, PLANS_TIME_LIMIT_SECONDS, TIME_LIMIT_SECONDS
+from siteopt.findings import Findings, Place, refuse
 from siteopt.plan.audit import audit_decisions
 from siteopt.plan.decisions import decisions_from
-from siteopt.plan.files import plan_file, read_plan, read_plan_data, write_plan
+from siteopt.plan.files import check_writable, plan_file, read_plan, read_plan_data, write_plan
 from siteopt.plan.schema import Audit, Plan
 from siteopt.problem.checks import check_problem
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock
 from siteopt.study.bids import Bids
+from siteopt.study.saved import SavedPlan, open_plan
 
 if TYPE_CHECKING:
     from siteopt.solver.solve import Progress
+    from siteopt.study.compare.schema import PlanComparison, SiteComparison
+    from siteopt.study.compare.sites import SiteRequest
+    from siteopt.study.explain.schema import Explanation
 
 PathLike = str | os.PathLike[str]
+_MOST_JOBS, _MOST_ALTERNATIVES = 256, 50
+_SAVING_SECONDS = 0.5
 
 
 def load_case(path: PathLike, overrides: Mapping[str, Any] | Iterable[str] = ()) -> Case:
@@ -82,6 +88,62 @@ def offers(
         return offers_on_clock(_loaded(case), hours or {}, gap, clock, lambda _: None)
 
 
+def explain(
+    folder: PathLike,
+    *,
+    why_not: Iterable[str] = (),
+    at_least: float | None = None,
+    alternatives: int = 0,
+    bottlenecks: bool | None = None,
+    time_limit: float | None = TIME_LIMIT_SECONDS,
+    jobs: int | None = None,
+) -> "Explanation":
+    """Explain the plan that is saved in `folder`, and save the answers beside it.
+
+    Unless `bottlenecks` says otherwise, they are looked for when nothing else is asked.
+    """
+    clock = start_clock(0, time_limit, jobs=jobs)
+    with clock.catching_ctrl_c():
+        return explain_on_clock(Path(folder), _texts(why_not), at_least, alternatives, bottlenecks, clock, _quiet, jobs)
+
+
+def compare_sites(
+    case: Case | PathLike,
+    sites: Iterable[str] | None = None,
+    *,
+    mw: float | None = None,
+    system: str | None = None,
+    folder: PathLike | None = None,
+    gap: float = GAP,
+    time_limit: float | None = TIME_LIMIT_SECONDS,
+    jobs: int | None = None,
+) -> "SiteComparison":
+    """Price one block of capacity at each site, and plan the whole case with and without each. `folder` saves it."""
+    from siteopt.study.compare.sites import SiteRequest
+
+    clock, request = (
+        start_clock(gap, time_limit, jobs=jobs),
+        SiteRequest(None if sites is None else _texts(sites), mw, system),
+    )
+    with clock.catching_ctrl_c():
+        return compare_sites_on_clock(
+            _loaded(case), request, Path(folder) if folder else None, gap, clock, _quiet, jobs
+        )
+
+
+def compare_plans(
+    folders: Iterable[PathLike],
+    *,
+    folder: PathLike | None = None,
+    time_limit: float | None = PLANS_TIME_LIMIT_SECONDS,
+    jobs: int | None = None,
+) -> "PlanComparison":
+    """Set saved plans against the first of them. `folder` saves the comparison."""
+    clock = start_clock(0, time_limit, jobs=jobs)
+    with clock.catching_ctrl_c():
+        return compare_plans_on_clock([*map(Path, folders)], Path(folder) if folder else None, clock, _quiet, jobs)
+
+
 def save_plan(plan: Plan, case: Case, folder: PathLike) -> None:
     """Write `plan.json`, its tables as CSV files, and the case's resolved inputs into `folder`."""
     write_plan(plan, case, Path(folder))
@@ -92,8 +154,10 @@ def load_plan(path: PathLike) -> Plan:
     return read_plan(Path(path))
 
 
-def start_clock(gap: float, time_limit: float | None, started: float | None = None) -> Clock:
+def start_clock(gap: float, time_limit: float | None, started: float | None = None, jobs: int | None = None) -> Clock:
     findings = Findings()
+    if jobs is not None and not 1 <= jobs <= _MOST_JOBS:
+        findings.error(Place(field="jobs"), f"{jobs} is not from 1 to {_MOST_JOBS}", "Leave it out to use every core.")
     if not 0 <= gap < 1:
         findings.error(Place(field="gap"), f"{gap:g} is not a fraction from 0 up to 1", "For 1%, write 0.01.")
     if time_limit is not None and not time_limit > 0:
@@ -122,6 +186,71 @@ def offers_on_clock(
     from siteopt.study.offers import bid_table
 
     return bid_table(Problem(case), {name: Problem(each) for name, each in hours.items()}, gap, clock, on_progress)
+
+
+def explain_on_clock(
+    folder: Path,
+    why_not: Sequence[str],
+    at_least: float | None,
+    alternatives: int,
+    bottlenecks: bool | None,
+    clock: Clock,
+    on_step: Callable[[str], None],
+    jobs: int | None,
+) -> "Explanation":
+    from siteopt.study.choices import choice_of
+    from siteopt.study.explain.explain import explain_plan
+
+    if not 0 <= alternatives <= _MOST_ALTERNATIVES:
+        raise refuse(
+            Place(field="--alternatives"), f"{alternatives} is not from 0 to {_MOST_ALTERNATIVES}", "Ask for a few."
+        )
+    if at_least is not None and not why_not:
+        raise refuse(Place(field="--at-least"), "it is the size of what --why-not forces in", "Add --why-not NAME.")
+    saved = open_plan(folder)
+    check_writable(saved.folder)
+    choices = list(dict.fromkeys(choice_of(saved.case, name, "--why-not", at_least) for name in why_not))
+    clock.deadline -= _SAVING_SECONDS * (1 + alternatives / 2)
+    with_reliefs = not (choices or alternatives) if bottlenecks is None else bottlenecks
+    return explain_plan(saved, with_reliefs, choices, alternatives, clock, on_step, jobs)
+
+
+def compare_sites_on_clock(
+    source: Case | SavedPlan,
+    request: "SiteRequest",
+    folder: Path | None,
+    gap: float,
+    clock: Clock,
+    on_step: Callable[[str], None],
+    jobs: int | None,
+) -> "SiteComparison":
+    from siteopt.study.compare import sites
+
+    if folder:
+        check_writable(folder)
+        clock.deadline -= _SAVING_SECONDS
+    return sites.compare_sites(source, request, folder, gap, clock, on_step, jobs)
+
+
+def compare_plans_on_clock(
+    paths: Sequence[Path], folder: Path | None, clock: Clock, on_step: Callable[[str], None], jobs: int | None
+) -> "PlanComparison":
+    from siteopt.study.compare import plans
+
+    if len(paths) < 2:
+        raise refuse(Place(field="folders"), "there is nothing to compare with", "Give at least two plans' folders.")
+    if folder:
+        check_writable(folder)
+        clock.deadline -= _SAVING_SECONDS
+    return plans.compare_plans([open_plan(path) for path in paths], folder, clock, on_step, jobs)
+
+
+def _quiet(_: object) -> None:
+    pass
+
+
+def _texts(given: Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else [*given]
 
 
 def _loaded(case: Case | PathLike) -> Case:

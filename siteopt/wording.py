@@ -17,6 +17,11 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"
 
 
+def objective_text(kind: str, value: float, digits: int = 3) -> str:
+    unit = {"max_compute": "unit-years", "min_carbon": "t of CO2"}.get(kind)
+    return f"{number(value)} {unit}" if unit else money(value, digits)
+
+
 def percent(share: float, decimals: int = 1) -> str:
     return f"{share:.{decimals}%}"
 

@@ -1,11 +1,16 @@
 """A case as files that stand alone: no catalog, no other case and no file from elsewhere."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 
-from siteopt.case.case import Case, origin_of
+from siteopt.case.case import Case, CatalogUse, origin_of
+from siteopt.case.files import limits
+from siteopt.case.files.content import shown
+from siteopt.case.files.json_file import read_json
 from siteopt.case.files.yaml_file import dump_yaml
 from siteopt.case.schema import TABLES
+from siteopt.findings import Place, refuse
 
 SNAPSHOT_FILES = _CASE, _HOURLY, _SOURCES, _WEATHER = "case.yaml", "hourly.csv", "sources.json", "weather-*.csv"
 SOURCES_FORMAT = 1
@@ -45,6 +50,36 @@ def snapshot_files(case: Case) -> dict[str, str]:
         _SOURCES: json.dumps(sources, indent=1, ensure_ascii=False) + "\n",
         **{name: text for text, name in weather_files.items()},
     }
+
+
+def restore_sources(case: Case, folder: Path) -> None:
+    """Gives a case that was read from a snapshot the origins of its figures back, but for those edited since."""
+    origin, path = origin_of(case), folder / _SOURCES
+    if not path.is_file():
+        return
+    sources, rows = read_json(path, limits.PLAN_BYTES, Place()), case.model_dump(mode="json")
+    try:
+        for use in (CatalogUse(**each) for each in sources["figures"]):
+            holder = rows[use.table]
+            holder = holder if isinstance(holder, dict) else next((r for r in holder if r["name"] == use.row), None)
+            if holder is not None and not _differs(holder.get(use.field), use.value):
+                origin.catalog_uses.append(use)
+        for each in sources["series"]:
+            told, key = (
+                {"origin": each["origin"], "modelled": each["modelled"]},
+                (each["table"], each["row"], each["field"]),
+            )
+            if key in origin.series:
+                origin.series[key] = replace(origin.series[key], **told)
+            elif each["field"] == "weather" and each["row"] in origin.weather:
+                origin.weather[each["row"]] = replace(origin.weather[each["row"]], **told)
+    except (KeyError, TypeError):
+        remedy = "Delete it, or solve again."
+        raise refuse(Place(shown(path)), f"this is not a list of sources in format {SOURCES_FORMAT}", remedy) from None
+
+
+def _differs(now: object, then: object) -> bool:
+    return isinstance(now, float | int) and isinstance(then, float | int) and now != then
 
 
 def _csv(columns: dict[str, list[float]]) -> str:

@@ -1,15 +1,9 @@
 """The few figures that a plan's summary leads with."""
 
 from siteopt.case.case import Case
-from siteopt.case.schema import ObjectiveKind
 from siteopt.findings import listed
 from siteopt.plan.schema import Figures
-from siteopt.wording import money, number, percent
-
-
-def objective_text(kind: ObjectiveKind, value: float, digits: int = 3) -> str:
-    unit = {"max_compute": "unit-years", "min_carbon": "t of CO2"}.get(kind)
-    return f"{number(value)} {unit}" if unit else money(value, digits)
+from siteopt.wording import money, objective_text, percent
 
 
 def headlines(plan: Figures, case: Case) -> list[list[str]]:

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from siteopt.cli.exits import BAD_INPUT, OK, exit_status
-from siteopt.defaults import GAP, TIME_LIMIT_SECONDS
+from siteopt.defaults import GAP, PLANS_TIME_LIMIT_SECONDS, TIME_LIMIT_SECONDS
 
 _imported_at = time.monotonic()
 
@@ -31,6 +31,7 @@ Overrides = Annotated[
 ]
 Gap = Annotated[float, typer.Option(metavar="FRACTION", help="Stop once proven this close to the best.")]
 TimeLimit = Annotated[float, typer.Option(metavar="SECONDS", help="For the whole command.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Solves at a time. [default: one for each core]")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 
@@ -147,6 +148,72 @@ def offers(
         raise typer.Exit(
             show_offers(case, years or [], hours or [], gap, time_limit, overrides or [], as_json, started)
         )
+
+
+@app.command()
+def explain(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A plan's folder.")],
+    why_not: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Force in a site, design, system or offer. May be repeated."),
+    ] = None,
+    at_least: Annotated[
+        float | None, typer.Option(metavar="SIZE", help="Racks, or MW of an offer, to force in. [default: the least]")
+    ] = None,
+    alternatives: Annotated[int, typer.Option(metavar="N", help="Find the next best choices of sites.")] = 0,
+    time_limit: TimeLimit = TIME_LIMIT_SECONDS,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Name each year's bottleneck and what relief is worth, or say why something was passed over."""
+    with exit_status(as_json):
+        started = context.obj or time.monotonic()
+        from siteopt.cli.explain import explain_plan
+
+        raise typer.Exit(
+            explain_plan(folder, why_not or [], at_least, alternatives, time_limit, jobs, as_json, started)
+        )
+
+
+@app.command()
+def compare(
+    context: typer.Context,
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="CASE | DIR DIR...", help="One case, or the folders of several plans.")
+    ],
+    sites: Annotated[str | None, typer.Option(metavar="A,B,C", help="Only these sites.")] = None,
+    mw: Annotated[
+        float | None, typer.Option("--mw", metavar="MW", help="The block's IT power. [default: as in the plan]")
+    ] = None,
+    system: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The block's system. [default: as in the plan]")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", help="Folder for the results. [default: in reports/]"),
+    ] = None,
+    gap: Annotated[
+        float | None, typer.Option(metavar="FRACTION", help=f"For each solve, at most. [default: {GAP}]")
+    ] = None,
+    time_limit: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            help=f"For the whole command. [default: {TIME_LIMIT_SECONDS:g}; for plans, {PLANS_TIME_LIMIT_SECONDS:g}]",
+        ),
+    ] = None,
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Set the sites of a case side by side, or show what differs between plans."""
+    with exit_status(as_json):
+        started = context.obj or time.monotonic()
+        from siteopt.cli import compare as command
+
+        options = command.Options(sites, mw, system, gap, overrides or [], output, time_limit, jobs, as_json, started)
+        raise typer.Exit(command.compare(paths, options))
 
 
 @app.command()

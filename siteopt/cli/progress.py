@@ -1,19 +1,22 @@
 """One live line on a terminal: phase, best plan, bound and time."""
 
+import math
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from rich.live import Live
 from rich.text import Text
 
-from siteopt.cli.headlines import objective_text
 from siteopt.cli.terminal import console
 from siteopt.solver.clock import Clock
-from siteopt.wording import percent
+from siteopt.wording import objective_text, percent
 
 if TYPE_CHECKING:
     from siteopt.solver.solve import Progress
+
+_LOG_SECONDS = 3.0
 
 
 @contextmanager
@@ -34,9 +37,34 @@ def live_progress(clock: Clock) -> Iterator[Callable[["Progress"], None]]:
     def update(progress: "Progress") -> None:
         latest[:] = [progress]
 
+    with _live(line):
+        yield update
+
+
+@contextmanager
+def live_steps(clock: Clock) -> Iterator[Callable[[str], None]]:
+    """Off a terminal, a study that takes long tells its step now and then."""
+    step, told_at = "starting", 0.0
+    to_a_log = not console(stderr=True).is_terminal
+
+    def line() -> Text:
+        limit = f" of {clock.limit_seconds:.0f}" if math.isfinite(clock.limit_seconds) else ""
+        text = f"{clock.elapsed_seconds:4.0f}{limit} s  {'stopping' if clock.interrupted else step}"
+        return Text(text, no_wrap=True, overflow="ellipsis")
+
+    def update(now: str) -> None:
+        nonlocal step, told_at
+        step = now
+        if to_a_log and clock.elapsed_seconds > told_at + _LOG_SECONDS:
+            told_at = clock.elapsed_seconds
+            print(line().plain, file=sys.stderr, flush=True)
+
+    with _live(line):
+        yield update
+
+
+def _live(line: Callable[[], Text]) -> AbstractContextManager[object]:
     screen = console(stderr=True)
     if not screen.is_terminal:
-        yield update
-        return
-    with Live(get_renderable=line, console=screen, transient=True, redirect_stdout=False):
-        yield update
+        return nullcontext()
+    return Live(get_renderable=line, console=screen, transient=True, redirect_stdout=False)

@@ -1,6 +1,5 @@
 """`siteopt solve`."""
 
-import re
 from pathlib import Path
 
 from siteopt import api
@@ -9,7 +8,7 @@ from siteopt.case.files.content import shown
 from siteopt.cli import exits
 from siteopt.cli.progress import live_progress
 from siteopt.cli.summary import print_figures, print_remedies, verdict
-from siteopt.cli.terminal import console, print_json, print_plan_warnings, print_warnings
+from siteopt.cli.terminal import console, default_folder, print_json, print_plan_warnings, print_warnings
 from siteopt.plan.files import PREVIOUS, check_destination, plan_json
 
 _WRITING_SECONDS, _WRITING_SECONDS_PER_SERIES = 0.1, 0.01
@@ -21,7 +20,7 @@ def solve_case(
     clock = api.start_clock(gap, time_limit, started)
     case = api.load_case(path, overrides)
     print_warnings(case)
-    folder = folder or Path("reports", re.sub(r"[^\w-]+", "-", case.name or "").strip("-")[:80] or "case")
+    folder = folder or default_folder(case.name or "")
     check_destination(folder, case)
     clock.deadline -= _WRITING_SECONDS + _WRITING_SECONDS_PER_SERIES * len(origin_of(case).series)
     with clock.catching_ctrl_c():

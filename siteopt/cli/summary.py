@@ -14,7 +14,7 @@ from siteopt.case.values import in_year
 from siteopt.cli.headlines import headlines
 from siteopt.cli.terminal import table
 from siteopt.findings import listed
-from siteopt.plan.schema import Figures, Plan, YearRow
+from siteopt.plan.schema import Figures, Plan, Remedy, YearRow
 from siteopt.wording import counted, money, number, percent
 
 _MOST_ROWS = 20
@@ -64,23 +64,27 @@ def print_remedies(screen: Console, plan: Plan, out_of_time: bool) -> None:
     elif not out_of_time:
         screen.print("Easing the limits and demands does not help. Check lead times, dates and what exists.")
     for remedy in plan.remedies:
-        options = (f"--set {shlex.quote(f'{path}={json.dumps(value)}')}" for path, value in remedy.set.items())
-        screen.print(f"\n  {remedy.text[0].upper()}{remedy.text[1:]}.\n    {' '.join(options)}", soft_wrap=True)
+        print_remedy(screen, remedy)
     if out_of_time:
         screen.print("\nTime ran out while looking for remedies, so there may be more, or smaller ones.")
     screen.print()
 
 
+def print_remedy(screen: Console, remedy: Remedy) -> None:
+    options = (f"--set {shlex.quote(f'{path}={json.dumps(value)}')}" for path, value in remedy.set.items())
+    screen.print(f"\n  {remedy.text[0].upper()}{remedy.text[1:]}.\n    {' '.join(options)}", soft_wrap=True)
+
+
 def print_figures(screen: Console, plan: Figures, case: Case) -> None:
     parts = [table(["", ""], headlines(plan, case), text_columns=2)]
     if builds := _builds(plan, case):
-        parts.append(table(["Build", "Site", "Halls", "Racks"], _shortened(builds, _MOST_ROWS), 4))
+        parts.append(table(["Build", "Site", "Halls", "Racks"], shortened(builds, _MOST_ROWS), 4))
     if contracts := _contracts(plan):
-        parts.append(table(["Sign", "Tranches"], _shortened(contracts, _MOST_CONTRACTS), 2))
+        parts.append(table(["Sign", "Tranches"], shortened(contracts, _MOST_CONTRACTS), 2))
     years = _years(plan, case)
     parts.append(table(list(years), zip(*years.values(), strict=True)))
     if groups := _groups(plan, case):
-        parts.append(table(["Group", "Sites open", "MW in its fullest year"], _shortened(groups, _MOST_GROUPS), 1))
+        parts.append(table(["Group", "Sites open", "MW in its fullest year"], shortened(groups, _MOST_GROUPS), 1))
     for part in parts:
         screen.print()
         screen.print(part)
@@ -153,10 +157,10 @@ def _contracts(plan: Figures) -> list[list[str]]:
     return [[name, ", ".join(texts)] for name, texts in tranches.items()]
 
 
-def _shortened(rows: Sequence[list[str]], most: int) -> list[list[str]]:
+def shortened(rows: Sequence[list[str]], most: int, columns: int = 2) -> list[list[str]]:
     if len(rows) <= most + 1:
         return list(rows)
-    return [*rows[:most], ["...", f"{len(rows) - most} more rows"]]
+    return [*rows[:most], ["...", f"{len(rows) - most} more rows"] if columns > 1 else [f"and {len(rows) - most} more"]]
 
 
 def _against(text: str, cap: float, written: str) -> str:

@@ -1,8 +1,10 @@
 """Printing. Text is never read as markup, since much of it is the user's."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -26,6 +28,10 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: i
     for row in rows:
         grid.add_row(*row)
     return grid
+
+
+def default_folder(name: str) -> Path:
+    return Path("reports", re.sub(r"[^\w-]+", "-", name).strip("-")[:80] or "case")
 
 
 def print_json(data: Any) -> None:

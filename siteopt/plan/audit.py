@@ -11,6 +11,7 @@ from siteopt.plan.books import Books
 from siteopt.plan.decisions import Decisions
 from siteopt.plan.estate import open_books
 from siteopt.plan.late_buying import late_buying_warnings
+from siteopt.plan.limits import limit_rows
 from siteopt.plan.obligations import obligations
 from siteopt.plan.power import audit_power, emitted_t
 from siteopt.plan.power_period import PowerPeriod, Tally
@@ -93,6 +94,8 @@ def audit_decisions(problem: Problem, decisions: Decisions) -> Audit:
         group_years=tuple(group_years),
         market_years=tuple(_market_years(by_year)),
         plant_years=tuple(row for each in power for row in each.plants),
+        space=tuple(estate.space),
+        limits=tuple(limit_rows(problem, books.violations.readings)),
         ledger=tuple(ledger.rows()),
         **tranches | obligations(problem, estate, power),
     )

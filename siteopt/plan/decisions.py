@@ -9,7 +9,7 @@ from siteopt.case.estate_schema import kind_of
 from siteopt.case.quarters import read_date
 from siteopt.case.values import Date, Size, Text, clean_name
 from siteopt.findings import Findings, Place, closest, quoted, suggest
-from siteopt.plan.schema import TABLE_COLUMNS, Audit, Plan
+from siteopt.plan.schema import TABLE_COLUMNS, Audit, Figures, Plan
 from siteopt.problem.problem import Problem
 
 
@@ -123,6 +123,10 @@ class Decisions(Decision):
     exits: tuple[Exit, ...] = ()
     grid_draws: tuple[GridDraw, ...] = ()
     service: tuple[Assignment, ...] = ()
+
+
+def decisions_of(plan: Figures) -> Decisions:
+    return Decisions.model_validate(plan.model_dump(include=set(Decisions.model_fields)))
 
 
 def decisions_from(data: dict[str, Any], problem: Problem, file: str | None) -> Decisions:

@@ -8,6 +8,7 @@ from siteopt.plan.decisions import Decisions
 from siteopt.plan.halls import Halls, audit_halls
 from siteopt.plan.ledger import Ledger
 from siteopt.plan.racks import Fleet, audit_racks, check_space
+from siteopt.plan.schema import SpaceRow
 from siteopt.plan.sites import open_sites
 from siteopt.plan.tranches import Signed, audit_tranches
 from siteopt.problem.offers import OfferTable
@@ -21,6 +22,7 @@ class Estate:
     fleet: Fleet
     signed: dict[OfferTable, Signed]
     connections: Connections
+    space: list[SpaceRow]
 
 
 def open_books(problem: Problem, decisions: Decisions) -> tuple[Books, Estate]:
@@ -28,6 +30,6 @@ def open_books(problem: Problem, decisions: Decisions) -> tuple[Books, Estate]:
     opened = open_sites(books, decisions.sites)
     halls, fleet = audit_halls(books, decisions, opened), audit_racks(books, decisions)
     signed = audit_tranches(books, decisions, opened)
-    check_space(books, fleet, halls.in_service, signed["leases"].running)
+    space = check_space(books, fleet, halls.in_service, signed["leases"].running)
     connections = Connections(books, decisions, opened, signed["upgrades"], signed["plants"])
-    return books, Estate(opened, halls, fleet, signed, connections)
+    return books, Estate(opened, halls, fleet, signed, connections, space)

@@ -3,11 +3,12 @@
 import csv
 import io
 import json
+import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -18,11 +19,15 @@ from siteopt.case.files.content import shown
 from siteopt.case.files.json_file import read_json
 from siteopt.case.snapshot import SNAPSHOT_FILES, snapshot_files
 from siteopt.findings import Finding, InputError, Place, refuse
-from siteopt.plan.schema import PLAN_FORMAT, TABLE_COLUMNS, Plan
+from siteopt.plan.schema import PLAN_FORMAT, TABLE_COLUMNS, Plan, Saved
 
+_Document = TypeVar("_Document", bound=Saved)
 PLAN_FILE = "plan.json"
 PREVIOUS = "previous"
-_INPUTS = "inputs"
+INPUTS = "inputs"
+EXPLANATION_FILE, EXPLAINED = "explanation.json", "explained"
+COMPARISON_FILE, COMPARED = "comparison.json", "compared"
+_ABOUT_A_PLAN = (EXPLANATION_FILE, EXPLAINED, "report.html", "report.pdf", "report.xlsx", "report.pptx")
 _WITHOUT_A_PLAN = ("infeasible", "no_plan")
 _LEADING_KEYS = ("format", "case", "status")
 
@@ -34,11 +39,22 @@ def plan_json(plan: Plan) -> dict[str, Any]:
 
 def write_plan(plan: Plan, case: Case, folder: Path) -> None:
     check_destination(folder, case)
-    files = {f"{_INPUTS}/{name}": text for name, text in snapshot_files(case).items()}
+    files = {f"{INPUTS}/{name}": text for name, text in snapshot_files(case).items()}
     for table, columns in TABLE_COLUMNS.items():
         files[f"{table}.csv"] = csv_text(columns, (row.model_dump().values() for row in getattr(plan, table)))
     files[PLAN_FILE] = _json_text(plan_json(plan))
-    write_files(folder, _earlier_plan(folder) | {name: text.encode() for name, text in files.items()})
+    earlier = _earlier_plan(folder)
+    write_files(folder, earlier | {name: text.encode() for name, text in files.items()})
+    for name in _ABOUT_A_PLAN if earlier else ():
+        # They speak of the plan that was replaced, and go where it went.
+        with suppress(OSError):
+            shutil.rmtree(folder / PREVIOUS / name, ignore_errors=True)
+            (folder / PREVIOUS / name).unlink(missing_ok=True)
+            (folder / name).replace(folder / PREVIOUS / name)
+
+
+def write_document(path: Path, document: Saved) -> None:
+    write_files(path.parent, {path.name: _json_text(document.model_dump(mode="json")).encode()})
 
 
 def _earlier_plan(folder: Path) -> dict[str, bytes]:
@@ -55,11 +71,10 @@ def _tables(folder: Path) -> list[Path]:
 
 
 def _saved_inputs(folder: Path) -> list[Path]:
-    return [path for pattern in SNAPSHOT_FILES for path in sorted((folder / _INPUTS).glob(pattern))]
+    return [path for pattern in SNAPSHOT_FILES for path in sorted((folder / INPUTS).glob(pattern))]
 
 
-def check_destination(folder: Path, case: Case) -> None:
-    """Refuse, before any solving, a folder that cannot be written or in which the user's own files would be lost."""
+def check_writable(folder: Path) -> None:
     place, remedy = Place(shown(folder)), "Choose another folder with -o."
     try:
         existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
@@ -69,7 +84,12 @@ def check_destination(folder: Path, case: Case) -> None:
             pass
     except OSError as error:
         raise refuse(place, f"the folder cannot be written ({error.strerror})", remedy) from None
-    origin = origin_of(case)
+
+
+def check_destination(folder: Path, case: Case) -> None:
+    """Refuse, before any solving, a folder that cannot be written or in which the user's own files would be lost."""
+    check_writable(folder)
+    origin, place, remedy = origin_of(case), Place(shown(folder)), "Choose another folder with -o."
     # Saved inputs may be solved again in place, as long as that leaves them the same case.
     at_risk = [*_tables(folder), folder / PLAN_FILE] + (_saved_inputs(folder) if origin.overrides else [])
     read = {path.resolve() for path in origin.files}
@@ -123,12 +143,24 @@ def read_plan_data(path: Path) -> dict[str, Any]:
     return data
 
 
-def read_plan(path: Path) -> Plan:
+def read_plan(path: Path, only: Sequence[str] | None = None) -> Plan:
     path = plan_file(path)
+    data = {key: value for key, value in read_plan_data(path).items() if only is None or key in only}
+    return _validated(path, Plan, data, "For a plan written by hand, use `audit`, which works out the figures.")
+
+
+def read_document(path: Path, kind: type[_Document], remedy: str) -> _Document:
+    data, known = read_json(path, limits.PLAN_BYTES, Place()), kind.model_fields["format"].default
+    if isinstance(data, dict) and data.get("format") != known:
+        message = f"this version of siteopt reads format {known} of this file, not {data.get('format')!r}"
+        raise refuse(Place(shown(path), field="format"), message, "Upgrade siteopt.")
+    return _validated(path, kind, data, remedy)
+
+
+def _validated(path: Path, kind: type[_Document], data: Any, remedy: str) -> _Document:
     try:
-        return Plan.model_validate(read_plan_data(path))
+        return kind.model_validate(data)
     except ValidationError as error:
-        remedy = "For a plan written by hand, use `audit`, which works out the figures."
         raise InputError(
             Finding(Place(shown(path), field=".".join(map(str, detail["loc"]))), detail["msg"].lower(), remedy)
             for detail in error.errors()

@@ -9,7 +9,7 @@ from siteopt.case.values import in_year
 from siteopt.engineering.racks import systems_per_rack
 from siteopt.plan.books import Books
 from siteopt.plan.decisions import Decisions, RackPurchase, Retirement
-from siteopt.plan.schema import RackRow, RetirementRow
+from siteopt.plan.schema import RackRow, RetirementRow, SpaceRow
 from siteopt.problem.assets import Asset, basis_of
 from siteopt.problem.hardware import Rack, early_exits, new_rack, sale_window
 
@@ -54,21 +54,32 @@ def audit_racks(books: Books, decisions: Decisions) -> Fleet:
 
 def check_space(
     books: Books, fleet: Fleet, halls: dict[tuple[str, str, int], float], leased_mw: dict[tuple[str, int], float]
-) -> None:
-    problem, at_most = books.problem, books.violations.at_most
-    for (site, p), racks in fleet.in_service.items():
-        for name in dict.fromkeys(rack.design.name for rack in racks):
-            held = {rack: count for rack, count in racks.items() if rack.design.name == name}
-            design, date = problem.designs[name], problem.timeline.date(p)
-            it_mw = sum(rack.it_mw * count for rack, count in held.items())
-            if site in problem.leases:
-                at_most("leased_mw", site, date, "racks draw", it_mw, leased_mw.get((site, p), 0.0), "MW")
-                continue
-            item, count = f"{name} at {site}", halls.get((site, name, p), 0.0)
-            at_most(
-                "rack_positions", item, date, "halls hold", sum(held.values()), count * positions_of(design), "racks"
+) -> list[SpaceRow]:
+    problem, at_most, rows = books.problem, books.violations.at_most, []
+    places = [key for key, count in halls.items() if count] + [(s, s, p) for (s, p), mw in leased_mw.items() if mw]
+    places += [(site, rack.design.name, p) for (site, p), racks in fleet.in_service.items() for rack in racks]
+    for site, name, p in sorted(dict.fromkeys(places), key=lambda place: place[2]):
+        held = {rack: count for rack, count in fleet.in_service.get((site, p), {}).items() if rack.design.name == name}
+        design, date, racks = problem.designs[name], problem.timeline.date(p), sum(held.values())
+        it_mw, positions = sum(rack.it_mw * count for rack, count in held.items()), None
+        if site in problem.leases:
+            hall_mw = leased_mw.get((site, p), 0.0)
+            at_most("leased_mw", site, date, "racks draw", it_mw, hall_mw, "MW")
+        else:
+            item, count = f"{name} at {site}", halls.get((site, name, p), 0)
+            hall_mw, positions = count * design.hall_mw, _tidy(count * positions_of(design))
+            at_most("rack_positions", item, date, "halls hold", racks, positions, "racks")
+            at_most("hall_mw", item, date, "racks draw", it_mw, hall_mw, "MW")
+        rows.append(
+            SpaceRow(
+                site=site, design=name, year=date, hall_mw=hall_mw, it_mw=it_mw, rack_positions=positions, racks=racks
             )
-            at_most("hall_mw", item, date, "racks draw", it_mw, count * design.hall_mw, "MW")
+        )
+    return rows
+
+
+def _tidy(count: float) -> float:
+    return round(count) if count == round(count) else count
 
 
 def _retired(books: Books, item: str, each: Asset, date: float, count: float) -> Asset:

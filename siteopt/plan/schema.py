@@ -218,6 +218,28 @@ class SiteYearRow(Saved):
     paused_mwh: float
 
 
+class SpaceRow(Saved):
+    site: str
+    design: str
+    year: When
+    hall_mw: float
+    it_mw: float
+    rack_positions: int | float | None
+    """None for a lease."""
+    racks: int | float
+
+
+class LimitRow(Saved):
+    path: str
+    rule: str
+    item: str | None
+    year: When | None
+    used: float
+    limit: float
+    unit: str
+    reached: bool
+
+
 class GroupYearRow(Saved):
     group: str
     year: When
@@ -304,6 +326,8 @@ class Figures(Saved):
     group_years: tuple[GroupYearRow, ...] = ()
     market_years: tuple[MarketYearRow, ...] = ()
     plant_years: tuple[PlantYearRow, ...] = ()
+    space: tuple[SpaceRow, ...] = ()
+    limits: tuple[LimitRow, ...] = ()
     ledger: tuple[LedgerRow, ...] = ()
 
     def table(self, name: str) -> "pd.DataFrame":
@@ -340,6 +364,8 @@ class Run(Saved):
     seconds: float
     ended_by: Literal["proof", "time_limit", "interrupt", "precision"]
     versions: dict[str, str]
+    inputs_digest: str | None = None
+    """Tells whether the bound still holds for the inputs that are saved beside the plan."""
 
 
 class Remedy(Saved):

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from weakref import WeakSet
 
 _GRACE_SECONDS = 5.0
 """How long the best draft may take to become a plan after Ctrl-C."""
@@ -24,6 +25,7 @@ class Clock:
         self.reserve_seconds = 0.0
         """Kept back from the search, for turning its last draft into a plan."""
         self._using_reserve = False
+        self._parts: WeakSet[Clock] = WeakSet()
 
     @property
     def elapsed_seconds(self) -> float:
@@ -36,6 +38,10 @@ class Clock:
             return left
         return 0.0 if self.interrupted else left - self.reserve_seconds
 
+    @property
+    def seconds_overdue(self) -> float:
+        return time.monotonic() - self.deadline
+
     def check(self) -> None:
         if self.seconds_left <= 0:
             raise OutOfTime
@@ -43,6 +49,13 @@ class Clock:
     def interrupt(self) -> None:
         self.deadline = min(self.deadline, time.monotonic() + (0 if self.interrupted else _GRACE_SECONDS))
         self.interrupted = True
+        for part in list(self._parts):
+            part.interrupt()
+
+    def part(self) -> "Clock":
+        """A clock for one of several searches. It ends no later than this one, and hears its Ctrl-C."""
+        self._parts.add(part := Clock(self.seconds_left))
+        return part
 
     @contextmanager
     def using_reserve(self) -> Iterator[None]:

@@ -8,10 +8,11 @@ import numpy as np
 
 from siteopt.engineering.hours import Floats
 from siteopt.plan.audit import audit_decisions
+from siteopt.plan.proof import TWO_STAGES
 from siteopt.solver.dive import WHOLE, dive, round_racks
 from siteopt.solver.highs import QUICK
 from siteopt.solver.program import Linear, Variant
-from siteopt.solver.workspace import TWO_STAGES, Candidate, Goal, Workspace
+from siteopt.solver.workspace import Candidate, Goal, Workspace
 
 _LEAST_TRANCHE_MW = 1e-4
 _ATTEMPTS = 4

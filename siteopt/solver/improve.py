@@ -24,7 +24,7 @@ def improvements(
         variant = goal.variant.fixed(layout.structure[elsewhere[layout.structure]], draft)
         # Other sites keep the kinds of rack and work that they have, in any amount.
         variant = variant.within(np.flatnonzero(elsewhere & (draft < 1e-9)).astype(np.int32), upper=0.0)
-        worthwhile = space.size(goal, draft) * gap / (5 * len(used))
+        worthwhile = space.size(goal, draft) * gap / (5 * max(1, len(used)))
         found = space.mip(variant, layout.structure, start=draft, mip_rel_gap=0.0, mip_abs_gap=worthwhile, **QUICK)
         if found.x is not None and found.value < objective.at(draft) - worthwhile / 100:
             draft = found.x

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from siteopt.engineering.hours import Floats
+from siteopt.plan.proof import TWO_STAGES
 from siteopt.solver.highs import QUICK, LpSolution
 from siteopt.solver.program import Variant
-from siteopt.solver.workspace import TWO_STAGES, Workspace
+from siteopt.solver.workspace import Workspace
 
 _ROUNDS = 3
 

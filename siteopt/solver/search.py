@@ -1,13 +1,14 @@
 """The search for a plan and for the bound that proves it. Only the clock can make two runs differ."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count
 from typing import cast
 
 from siteopt.engineering.hours import Floats
-from siteopt.plan.schema import Audit
+from siteopt.plan.proof import AGREEMENT
+from siteopt.plan.schema import Audit, Figures
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock, OutOfTime
 from siteopt.solver.dive import first_draft
@@ -15,10 +16,9 @@ from siteopt.solver.finish import finish
 from siteopt.solver.highs import MipResult
 from siteopt.solver.improve import GROUP_SITES, improvements
 from siteopt.solver.program import Indices
+from siteopt.solver.start import drafts_like
 from siteopt.solver.workspace import Candidate, Goal, Workspace
 
-AGREEMENT = 2e-8
-"""A value and a bound this close are the same number."""
 _LOOSE_GAP = 0.2
 _MANY_RACK_COLUMNS = 2000
 """Beyond this, a search for the best rounding of racks takes longer than finding a better draft."""
@@ -32,7 +32,12 @@ class Search:
         gap: float,
         report: Callable[["Search"], None],
         start: Candidate | None = None,
+        starts: Sequence[Figures] = (),
+        improve: bool = True,
+        prove: bool = True,
     ) -> None:
+        """`starts` are plans of this case or of one like it. Without `prove`, it ends when its plan stops improving."""
+        self._starts, self._may_improve, self._must_prove = starts, improve, prove
         self.space, self.goal, self.gap, self._report = space, goal, gap, report
         self.best = start
         self.bound = -math.inf
@@ -45,6 +50,11 @@ class Search:
     @property
     def score(self) -> float:
         return self.goal.score(self.best.audit) if self.best else math.inf
+
+    @property
+    def least_score(self) -> float:
+        """The bound, in the objective's own unit."""
+        return min(self.bound, self.score) * abs(self.goal.unit)
 
     @property
     def proven(self) -> bool:
@@ -64,21 +74,25 @@ class Search:
         self._enter("bounding")
         relaxed = space.relaxation.solve(variant)
         if relaxed is not None:
-            self.bound = relaxed.value
+            self.bound = max(self.bound, relaxed.value)
             relaxed = space.relaxation.refine(variant, space.size(self.goal, relaxed.x) * min(self.gap / 50, 1e-3))
         if relaxed is None:
             self.bound = self.score
             return
-        self.bound = relaxed.value
+        self.bound = max(self.bound, relaxed.value)
         if self.proven:
             return
         self._enter("first plan")
-        draft = first_draft(space, variant, relaxed.x)
-        if draft is not None and variant.objective.at(draft) < self.score:
-            self._finish(draft)
-        if self.best and len(space.problem.sites) > GROUP_SITES:
+        warm = (draft for plan in self._starts for draft in drafts_like(space, variant, plan, relaxed.x))
+        for draft in chain(warm, (first_draft(space, variant, x) for x in [relaxed.x])):
+            if draft is not None and variant.objective.at(draft) < self.score:
+                self._finish(draft)
+            if self.proven:
+                return
+        if self.best and self._may_improve and (len(space.problem.sites) > GROUP_SITES or not self._must_prove):
             self._improve(self.best.x, relaxed.x)
-        self._prove()
+        if self._must_prove or not self.best:
+            self._prove()
 
     def _improve(self, draft: Floats, relaxed: Floats) -> None:
         objective, hurry = self.goal.variant.objective, len(self.space.layout.racks) > _MANY_RACK_COLUMNS

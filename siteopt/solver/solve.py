@@ -8,17 +8,17 @@ from importlib.metadata import version
 from typing import Any, Literal
 
 import siteopt.model  # noqa: F401  It must be the first to import Pyomo.
-from siteopt.case.case import origin_of
+from siteopt.case.case import Case, origin_of
+from siteopt.case.contents import digest_of
 from siteopt.case.schema import ObjectiveKind
+from siteopt.plan.proof import PRECISION, TWO_STAGES, objective_of
 from siteopt.plan.schema import Figures, Objective, Plan, Run, Status
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock, OutOfTime
-from siteopt.solver.search import AGREEMENT, Search
+from siteopt.solver.search import Search
 from siteopt.solver.whole_terms import whole_term_warnings
-from siteopt.solver.workspace import TWO_STAGES, Candidate, Goal, Workspace
+from siteopt.solver.workspace import Candidate, Goal, Workspace
 
-PRECISION = 1e-6
-"""The smallest gap that the solver's arithmetic can always prove."""
 _PACKAGES = ("siteopt", "pyomo", "highspy", "numpy")
 
 
@@ -51,7 +51,7 @@ def search_problem(
         space = Workspace(problem, clock)
     except OutOfTime:
         return _plan(
-            problem, {"objective": Objective(kind=case.objective)}, "no_plan", _run(problem, gap, clock, None)
+            problem, {"objective": Objective(kind=case.objective)}, "no_plan", run_record(case, gap, clock, None)
         ), None
     search = last = Search(space, space.goal, gap, report)
     search.run()
@@ -64,7 +64,7 @@ def search_problem(
     figures = _figures(search, last)
     if search.best and case.finance.contract_terms == "horizon":
         figures["warnings"] += whole_term_warnings(space, search.best)
-    return _plan(problem, figures, _status(search), _run(problem, gap, clock, exact)), (
+    return _plan(problem, figures, _status(search), run_record(case, gap, clock, exact)), (
         space,
         search.best,
     ) if search.best else None
@@ -76,15 +76,16 @@ def _plan(problem: Problem, figures: dict[str, Any], status: Status, run: Run) -
     return Plan(**figures | remarks, status=status, run=run, notes=notes)
 
 
-def _run(problem: Problem, gap: float, clock: Clock, proven: bool | None) -> Run:
+def run_record(case: Case, gap: float, clock: Clock, proven: bool | None) -> Run:
     """`proven` is None where the clock ended the search."""
     stopped: Literal["interrupt", "time_limit"] = "interrupt" if clock.interrupted else "time_limit"
     return Run(
         gap=gap,
         time_limit=clock.limit_seconds if math.isfinite(clock.limit_seconds) else None,
-        overrides=tuple(origin_of(problem.case).overrides),
+        overrides=tuple(origin_of(case).overrides),
         seconds=round(clock.elapsed_seconds, 2),
         ended_by=stopped if proven is None else "proof" if proven else "precision",
+        inputs_digest=digest_of(case),
         versions={"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
     )
 
@@ -107,21 +108,7 @@ def _figures(search: Search, last: Search) -> dict[str, Any]:
 
 
 def _objective(search: Search) -> Objective:
-    goal = search.goal
-    bound = min(search.bound, search.score) * goal.unit + 0.0 if math.isfinite(search.bound) else None
-    if search.best is None:
-        return Objective(kind=goal.kind, bound=bound)
-    audit = search.best.audit
-    npv_cost = audit.npv_cost or 0.0
-    value = npv_cost if goal.kind == "min_cost" else audit.objective.value or 0.0
-    if bound is None:
-        return Objective(kind=goal.kind, value=value)
-    size = max(abs(value), npv_cost) if goal.kind == "max_profit" else abs(value)
-    if abs(value - bound) <= AGREEMENT * size + 1e-9 * abs(goal.unit):
-        return Objective(kind=goal.kind, value=value, bound=bound, gap=0.0, gap_money=0.0)
-    gap = abs(value - bound) / size if size else None
-    # Compute is put into money at what this plan pays for each unit.
-    gap_money = abs(value - bound) if goal.kind not in TWO_STAGES else None
-    if goal.kind == "max_compute" and gap is not None:
-        gap_money = gap * abs(npv_cost)
-    return Objective(kind=goal.kind, value=value, bound=bound, gap=gap, gap_money=gap_money)
+    kind, audit = search.goal.kind, search.best.audit if search.best else None
+    if audit and kind != audit.objective.kind:
+        audit = audit.model_copy(update={"objective": Objective(kind=kind, value=audit.npv_cost)})
+    return objective_of(kind, audit, search.least_score, noise=1e-9 * abs(search.goal.unit))

@@ -12,6 +12,7 @@ from siteopt.case.values import in_year
 from siteopt.engineering.hours import Floats
 from siteopt.model.build import build_model
 from siteopt.model.context import MWH_PER_UNIT, Context, Expression, total
+from siteopt.plan.proof import TWO_STAGES
 from siteopt.plan.schema import Audit
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock
@@ -20,8 +21,6 @@ from siteopt.solver.layout import Layout
 from siteopt.solver.program import Indices, Program, Variant
 from siteopt.solver.relaxation import Relaxation
 
-TWO_STAGES = ("max_compute", "min_carbon")
-"""Objectives after which a second search lowers the cost."""
 _NO_LIMIT = 1e30
 
 

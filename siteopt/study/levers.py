@@ -4,17 +4,15 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
 from typing import Any
 
 from siteopt.case.case import Case
 from siteopt.case.demand import units_range
 from siteopt.case.fields import shapes
 from siteopt.case.files import limits
-from siteopt.case.files.document import path_segment
-from siteopt.case.quarters import read_date, written
 from siteopt.case.schema import TABLES
 from siteopt.case.values import Frozen, Shape, in_year
+from siteopt.study.changes import Field, by_date, tidy
 
 _CAPS = {
     "limits": (
@@ -37,19 +35,6 @@ _FLOORS = {
 _BY_CALENDAR_YEAR = ("_per_year", "water_m3", "co2_t", "permit_mwh", "_clean", "contracted_share", "hedged_share")
 _MOST_MW = 9000.0
 MONEY_FIELDS = ("capex", "npv_cost", "capex_per_year", "opex_per_year", "collateral")
-
-
-@dataclass(frozen=True)
-class Field:
-    table: str
-    """Or section."""
-    row: str | None
-    name: str | None
-    """None for a whole row, which is removed."""
-
-    @property
-    def path(self) -> str:
-        return ".".join(part for part in (self.table, self.row and path_segment(self.row), self.name) if part)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,29 +65,9 @@ def overrides_for(setting: Setting, siblings: Mapping[Field, list[Lever]]) -> di
     """Each changed field's whole new value. `siblings` has all its levers, by date."""
     values: dict[Field, Any] = {}
     for field in dict.fromkeys(lever.field for lever in setting):
-        steps = [(each.date, _tidy(setting.get(each, each.given))) for each in siblings[field]]
-        runs = [next(run) for _, run in groupby(steps, key=lambda step: step[1])]
-        values[field] = runs[0][1] if runs[0][0] is None else {str(written(date or 0)): value for date, value in runs}
+        steps = [(each.date or 0, setting.get(each, each.given)) for each in siblings[field]]
+        values[field] = by_date(steps) if steps[0][0] else tidy(steps[0][1])
     return values
-
-
-def changed(case: Case, values: Mapping[Field, Any]) -> Case:
-    """As `--set` would give it, but without reading any file again."""
-    updates: dict[str, Any] = {}
-    for field, value in values.items():
-        holder = updates.get(field.table, getattr(case, field.table))
-        if field.row is None:
-            updates[field.table] = _with(holder, field.name or "", value)
-        else:
-            rows = (row for row in holder if field.name or row.name != field.row)
-            updates[field.table] = tuple(_with(r, field.name or "", value) if r.name == field.row else r for r in rows)
-    return case.model_copy(update=updates)
-
-
-def _with(holder: Frozen, name: str, value: Any) -> Frozen:
-    if isinstance(value, dict):
-        value = {read_date(date): float(each) for date, each in value.items()}
-    return holder.model_copy(update={name: value})
 
 
 def _fields() -> Iterator[tuple[str, str, bool]]:
@@ -161,10 +126,3 @@ def _lower(name: str, given: float) -> tuple[float, ...]:
     if name.startswith("min_"):
         return tuple(thousandths / 1000 for thousandths in range(math.ceil(1000 * given - 1e-9) - 1, -1, -1))
     return tuple(given * percent / 100 for percent in range(99, -1, -1))
-
-
-def _tidy(value: float | None) -> float | None:
-    if value is None:
-        return None
-    number = float(f"{value:.12g}")
-    return int(number) if number.is_integer() else number

@@ -10,13 +10,14 @@ from siteopt.case.case import Case
 from siteopt.case.load import read_again
 from siteopt.findings import Findings, InputError, listed
 from siteopt.plan.audit import audit_decisions
-from siteopt.plan.decisions import Decisions
+from siteopt.plan.decisions import Decisions, decisions_of
 from siteopt.plan.schema import Remedy
 from siteopt.problem.checks import check_problem
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock, OutOfTime
 from siteopt.solver.search import any_plan
-from siteopt.study.levers import MONEY_FIELDS, Field, Lever, Setting, changed, levers_of, overrides_for
+from siteopt.study.changes import Changes, Field, as_set, changed
+from siteopt.study.levers import MONEY_FIELDS, Lever, Setting, levers_of, overrides_for
 from siteopt.wording import money, number
 
 _SHARE_OF_A_TRY = 0.2
@@ -24,10 +25,10 @@ _SHARE_OF_A_TRY = 0.2
 
 
 def find_remedies(
-    case: Case, clock: Clock, on_step: Callable[[str], None]
+    case: Case, clock: Clock, on_step: Callable[[str], None], keep: Changes | None = None
 ) -> tuple[tuple[str, ...], tuple[Remedy, ...]]:
-    """The paths of the figures that conflict, and the remedies."""
-    groups = levers_of(case)
+    """The paths of the figures that conflict, and the remedies. `keep` holds rows that were added to the case."""
+    groups = [[lever for lever in group if lever.field not in (keep or ())] for group in levers_of(case)]
     trials, movable = _Trials(case, groups, clock), [[lever for lever in group if lever.eased] for group in groups]
     settings: list[dict[Lever, float | None]] = []
     with suppress(OutOfTime):
@@ -40,7 +41,7 @@ def find_remedies(
         on_step(f"finding remedy {index + 1} of {len(settings)}")
         with clock.for_a_share(min(0.8, 1.5 / (len(settings) - index))), suppress(OutOfTime):
             trials.tighten(setting)
-        values = {field.path: value for field, value in overrides_for(setting, trials.siblings).items()}
+        values = as_set(overrides_for(setting, trials.siblings))
         if trials.is_accepted(values):
             remedies.append(Remedy(text=_text(setting), set=values))
     return tuple(dict.fromkeys(lever.field.path for setting in settings for lever in setting)), tuple(remedies)
@@ -70,7 +71,7 @@ class _Trials:
         except InputError:
             return False
         if found is not None:
-            self._witness = Decisions.model_validate(found.model_dump())
+            self._witness = decisions_of(found)
         return found is not None
 
     def tighten(self, setting: dict[Lever, float | None]) -> None:

@@ -42,7 +42,7 @@ def located(value: Any, place: Place) -> Any:
 
 
 def path_segment(name: str) -> str:
-    return f'"{name}"' if "." in name or "*" in name else name
+    return f'"{name}"' if {".", "*", "="} & set(name) else name
 
 
 def find_place(document: Record, steps: Sequence[str | int]) -> Place:

@@ -1,0 +1,54 @@
+"""What a case means, whatever files it came from: for telling whether two cases are the same, and where they differ."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from siteopt.case.case import Case, FieldKey, origin_of
+from siteopt.case.files.document import path_segment
+from siteopt.case.schema import SECTIONS, TABLES
+
+_RESOLVED_ON_LOADING = ("name", "format", "catalog_terms", "keep", "weather", "weather_year", "climate", "config")
+
+
+@dataclass(frozen=True)
+class Hours:
+    digest: str
+    mean: float
+
+
+def contents_of(case: Case) -> dict[str, Any]:
+    """Every value by its path, defaults included. A row's own path holds True."""
+    data, origin = case.model_dump(mode="json"), origin_of(case)
+    contents: dict[str, Any] = {"objective": data["objective"]}
+    holders = {name: data[name] for name in SECTIONS if name not in _RESOLVED_ON_LOADING}
+    rows = {f"{table}.{path_segment(row['name'])}": row for table in TABLES for row in data[table]}
+    for path, holder in (holders | rows).items():
+        contents |= {path: True} if path in rows else {}
+        contents |= {f"{path}.{key}": value for key, value in holder.items() if key not in _RESOLVED_ON_LOADING}
+    hours: dict[FieldKey, list[Any]] = {key: [loaded.values] for key, loaded in origin.series.items()}
+    for site, loaded in origin.weather.items():
+        hours["sites", site, "weather"] = [
+            loaded.weather.dry_bulb_c,
+            loaded.weather.dew_point_c,
+            loaded.weather.pressure_pa,
+        ]
+    for (table, name, field), values in hours.items():
+        if (path := f"{table}.{path_segment(name)}") in rows:
+            contents[f"{path}.{field}"] = _hours(values)
+    return contents
+
+
+def digest_of(case: Case) -> str:
+    """Equal for a case and for its saved inputs."""
+    filled = {path: value for path, value in contents_of(case).items() if value is not None}
+    text = json.dumps(filled, sort_keys=True, default=lambda hours: hours.digest)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _hours(columns: list[Any]) -> Hours:
+    values = np.asarray(columns, dtype=float) + 0.0
+    return Hours(hashlib.sha256(values.tobytes()).hexdigest(), float(values[0].mean()))

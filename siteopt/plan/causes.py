@@ -1,0 +1,73 @@
+"""The ledger's lines, gathered into the causes that people ask about. An asset's cause is net of its horizon credit."""
+
+import math
+from collections import defaultdict
+
+from siteopt.plan.schema import Figures, Saved
+
+INCOME_TAX, REVENUE, SITE = "Income tax", "Revenue", "Site and connection"
+_LINES = {
+    "GPUs": ("systems", "systems_credit", "resale", "gpu_rent"),
+    "Halls and leases": (
+        "halls", "retrofits", "fit_out", "halls_credit", "retrofits_credit", "fit_out_credit", "lease_rent",
+    ),
+    SITE: (
+        "site_opening", "site_fixed", "waterside_works", "waterside_upkeep", "grid_upgrades", "upgrade_refunds",
+        "upgrades_credit",
+    ),
+    "Upkeep": ("hall_upkeep", "maintenance"),
+    "Energy": ("energy", "delivery"),
+    "Grid charges": ("demand_charge", "peak_charges", "minimum_bill", "exit_fee", "collateral"),
+    "On-site power": ("plants", "plants_credit", "plant_rent_and_upkeep", "fuel_and_running", "paused_work"),
+    "Power contracts": (
+        "clean_payments", "clean_market_value", "other_payments", "other_market_value", "wheeling", "certificates",
+        "deposits", "storage_toll", "storage_earnings", "contracts_after_horizon",
+    ),
+    "Water and carbon": ("water", "carbon"),
+    "Local taxes less incentives": ("sales_tax", "property_tax", "incentives"),
+    "Network and latency": ("service",),
+    "Unserved demand": ("shortfall",),
+    INCOME_TAX: (
+        "tax_on_revenue", "tax_saved_on_opex", "tax_saved_on_depreciation", "tax_on_disposal", "tax_on_credit",
+    ),
+    REVENUE: ("revenue",),
+}  # fmt: skip
+CAUSE_OF = {line: cause for cause, lines in _LINES.items() for line in lines}
+
+
+class Cause(Saved):
+    cause: str
+    amount: float
+
+
+def net_cost(plan: Figures) -> float:
+    """The present value of all that is paid, less all that is received."""
+    return (plan.npv_cost or 0.0) - (plan.npv_revenue or 0.0)
+
+
+def by_cause(plan: Figures, with_revenue: bool = True) -> dict[str, float]:
+    """Present values, which add up to `net_cost`; or without revenue and its tax, to `npv_cost`."""
+    parts = defaultdict(list)
+    for row in plan.ledger:
+        if with_revenue or row.line not in ("revenue", "tax_on_revenue"):
+            parts[CAUSE_OF[row.line]].append(row.present_value)
+    return {cause: math.fsum(parts[cause]) for cause in _LINES if cause in parts}
+
+
+def bridge(before: Figures, after: Figures) -> tuple[Cause, ...]:
+    """What each cause adds to `net_cost`, the largest first."""
+    old, new = by_cause(before), by_cause(after)
+    steps = [Cause(cause=cause, amount=new.get(cause, 0.0) - old.get(cause, 0.0)) for cause in old | new]
+    noise = 1e-12 * max(map(abs, [0.0, *old.values()]))
+    return tuple(sorted((step for step in steps if abs(step.amount) > noise), key=lambda step: -abs(step.amount)))
+
+
+def level_price(plan: Figures, price: float, tax_rate: float) -> tuple[Cause, ...]:
+    """Splits `cost_per_gpu_hour` or `cost_per_mwh`. Income tax is what the price must bear beyond the other causes."""
+    if not plan.npv_cost:
+        return ()
+    per_money = price / plan.npv_cost * (1 - tax_rate)
+    parts = {cause: per_money * each for cause, each in by_cause(plan, False).items() if cause != INCOME_TAX}
+    if tax_rate:
+        parts[INCOME_TAX] = price - math.fsum(parts.values())
+    return tuple(Cause(cause=cause, amount=amount) for cause, amount in parts.items() if amount)

@@ -1,0 +1,53 @@
+"""One re-solve for a study: from earlier plans, within a share of the time, and for the main objective alone."""
+
+import math
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import siteopt.model  # noqa: F401  It must be the first to import Pyomo.
+from siteopt.case.case import Case
+from siteopt.plan.schema import Audit, Figures
+from siteopt.problem.problem import Problem
+from siteopt.solver.clock import Clock, OutOfTime
+from siteopt.solver.search import Search
+from siteopt.solver.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Outcome:
+    best: Audit | None
+    least_score: float
+    out_of_time: bool
+
+
+@dataclass(frozen=True)
+class Attempt:
+    case: Case
+    gap: float
+    seconds: float
+    """It takes longer if it has no plan by then, as far as the clock allows."""
+    starts: tuple[Figures, ...] = ()
+    least_score: float = -math.inf
+    """Known already."""
+    improve: bool = True
+    prove: bool = True
+
+    def __call__(self, clock: Clock) -> Outcome:
+        due, search = time.monotonic() + self.seconds, None
+
+        def shorten(running: Search) -> None:
+            if running.best:
+                clock.deadline = min(clock.deadline, due)
+                clock.limit_seconds = min(clock.limit_seconds, self.seconds)
+
+        with suppress(OutOfTime):
+            space = Workspace(Problem(self.case), clock)
+            search = Search(
+                space, space.goal, self.gap, shorten, starts=self.starts, improve=self.improve, prove=self.prove
+            )
+            search.bound = self.least_score / abs(space.goal.unit)
+            search.run()
+        if search is None:
+            return Outcome(None, self.least_score, True)
+        return Outcome(search.best.audit if search.best else None, search.least_score, search.out_of_time)

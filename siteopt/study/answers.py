@@ -1,0 +1,30 @@
+"""The parts that explanations and comparisons share."""
+
+from typing import Literal
+
+from siteopt.plan.schema import Saved, Status
+
+Verdict = Literal["clear", "none", "too close to call", "no plan", "not solved"]
+
+
+class Side(Saved):
+    """The best plan found for one variant of a case, and how well that is proven."""
+
+    status: Status
+    value: float | None = None
+    bound: float | None = None
+    gap: float | None = None
+    npv_cost: float | None = None
+    capex: float | None = None
+    sites: tuple[str, ...] = ()
+
+
+class Difference(Saved):
+    """Between the best possible plans of two cases, in the objective's unit."""
+
+    verdict: Verdict
+    found: float | None = None
+    """Between the two best plans found."""
+    least: float | None = None
+    most: float | None = None
+    """The true difference is proven to lie between these."""

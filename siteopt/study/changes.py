@@ -1,0 +1,74 @@
+"""Changes to a loaded case, each of which a user could repeat with `--set`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from siteopt.case.case import Case
+from siteopt.case.files.document import path_segment
+from siteopt.case.quarters import read_date, written
+from siteopt.case.schema import TABLES
+from siteopt.case.values import Frozen
+
+
+@dataclass(frozen=True)
+class Field:
+    table: str
+    """Or section."""
+    row: str | None
+    name: str | None
+    """None for a whole row, which None removes and a mapping adds."""
+
+    @property
+    def path(self) -> str:
+        return ".".join(part for part in (self.table, self.row and path_segment(self.row), self.name) if part)
+
+
+Changes = Mapping[Field, Any]
+
+
+def changed(case: Case, values: Changes) -> Case:
+    """As `--set` would give it, but without reading any file again."""
+    updates: dict[str, Any] = {}
+    for field, value in values.items():
+        holder = updates.get(field.table, getattr(case, field.table))
+        if field.row is None:
+            updates[field.table] = _with(holder, field.name or "", value)
+        elif field.name:
+            updates[field.table] = tuple(_with(r, field.name, value) if r.name == field.row else r for r in holder)
+        else:
+            added = [] if value is None else [TABLES[field.table].model_validate({**value, "name": field.row})]
+            updates[field.table] = (*(row for row in holder if row.name != field.row), *added)
+    return case.model_copy(update=updates)
+
+
+def as_set(values: Changes) -> dict[str, Any]:
+    return {field.path: value for field, value in values.items()}
+
+
+def new_row(case: Case, table: str, name: str) -> Field:
+    """Under `name`, or one like it that is free."""
+    taken = {row.name for each in TABLES for row in getattr(case, each)}
+    while name in taken:
+        name += "+"
+    return Field(table, name, None)
+
+
+def by_date(steps: Iterable[tuple[float, float | None]]) -> dict[str, float | None]:
+    """A yearly value as it is written: each figure once, at the date from which it holds."""
+    runs = (next(run) for _, run in groupby(((date, tidy(value)) for date, value in steps), key=lambda step: step[1]))
+    return {str(written(date)): value for date, value in runs}
+
+
+def tidy(value: float | None) -> float | None:
+    if value is None:
+        return None
+    number = float(f"{value:.12g}")
+    return int(number) if number.is_integer() else number
+
+
+def _with(holder: Frozen, name: str, value: Any) -> Frozen:
+    if isinstance(value, dict):
+        value = {read_date(date): float(each) for date, each in value.items()}
+    return holder.model_copy(update={name: value})

@@ -1,0 +1,78 @@
+"""One site, design, system or offer as a choice: the case with it, and the case without it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from siteopt.case.case import Case
+from siteopt.findings import Place, listed, quoted, refuse, suggest
+from siteopt.plan.rules import TOLERANCE
+from siteopt.plan.schema import Figures
+from siteopt.study.changes import Changes, new_row, tidy
+from siteopt.study.trials import Trial, Trials
+from siteopt.wording import counted, number
+
+_TABLES = ("sites", "designs", "systems", "contracts", "leases", "plants", "upgrades", "rentals", "retrofits")
+_SIZES = {"racks": ("count", "new rack"), "retrofits": ("count", "hall"), "rentals": ("gpus", "GPU")}
+
+
+@dataclass(frozen=True)
+class Choice:
+    table: str
+    name: str
+    decisions: str
+    """The table of a plan that shows whether it is used."""
+    least: float
+
+    @property
+    def text(self) -> str:
+        if self.decisions == "sites":
+            return "open"
+        size = counted(round(self.least), _SIZES[self.decisions][1]) if self.decisions in _SIZES else None
+        return f"at least {size or number(self.least) + ' MW'}"
+
+    def amount(self, plan: Figures) -> float:
+        size = "mw" if self.decisions not in _SIZES else _SIZES[self.decisions][0]
+        rows = (row for row in getattr(plan, self.decisions) if getattr(row, self.table[:-1]) == self.name)
+        return sum(getattr(row, size, 1) for row in rows)
+
+    def pin(self, case: Case, forced: bool) -> Changes:
+        bound = {"at_least": tidy(self.least)} if forced else {"exactly": 0}
+        row = {"of": self.decisions, self.table[:-1]: self.name, **bound}
+        return {new_row(case, "pins", f"{'with' if forced else 'without'} {self.name}"): row}
+
+    def trials(self, trials: Trials) -> tuple[Trial, Trial]:
+        case, least = trials.base.case, self.least * (1 - TOLERANCE)
+        pair = (
+            trials.restrict(self.pin(case, True), f"with {self.name}", lambda plan: self.amount(plan) >= least),
+            trials.restrict(self.pin(case, False), f"without {self.name}", lambda plan: not self.amount(plan)),
+        )
+        if self.least == 1 and self.decisions in ("sites", "racks", "retrofits"):
+            trials.halves.append(pair)
+        return pair
+
+
+def choice_of(
+    case: Case, text: str, option: str, least: float | None = None, tables: Sequence[str] = _TABLES
+) -> Choice:
+    """`text` is a name, or `table.name` where two tables share one."""
+    rows = [(table, row) for table in tables for row in getattr(case, table)]
+    matches = [(table, row) for table, row in rows if text == row.name]
+    matches = matches or [(t, row) for t, row in rows if text in (f"{t}.{row.name}", f'{t}."{row.name}"')]
+    if not matches:
+        remedy = suggest(text, dict.fromkeys(row.name for _, row in rows))
+        raise refuse(
+            Place(field=option), f"the case has no site, design, system or offer called {quoted(text)}", remedy
+        )
+    if len(matches) > 1:
+        remedy = f"Write one of {listed(f'{table}.{text}' for table, _ in matches)}."
+        raise refuse(Place(field=option), f"several tables have a row called {quoted(text)}", remedy)
+    ((table, row),) = matches
+    decisions = "racks" if table in ("sites", "designs", "systems") else table
+    if table == "sites" and not case.systems:
+        return Choice(table, row.name, "sites", 1)
+    if least is not None and not (0 < least < 1e9 and (decisions not in _SIZES or least == round(least))):
+        remedy = "Give a whole number of racks, halls or GPUs, or any MW above 0."
+        raise refuse(Place(field="--at-least"), f"{least:g} is no size for {row.name}", remedy)
+    smallest = max(getattr(row, "min_mw", 0), getattr(row, "unit_mw", 0) or 0, getattr(row, "mw", 0))
+    smallest = row.max_mw if getattr(row, "all_or_nothing", False) else smallest
+    return Choice(table, row.name, decisions, least or smallest or min(1.0, getattr(row, "max_mw", 1.0) or 1.0))

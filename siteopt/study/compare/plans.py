@@ -1,0 +1,127 @@
+"""Saved plans side by side: inputs, decisions, and a bridge from one NPV to the other."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from siteopt.case.case import Case
+from siteopt.case.contents import Hours, contents_of
+from siteopt.case.files.content import shown
+from siteopt.defaults import GAP
+from siteopt.findings import Place, refuse
+from siteopt.plan.causes import Cause, bridge, net_cost
+from siteopt.plan.differences import decision_changes
+from siteopt.plan.files import COMPARED, COMPARISON_FILE, write_document, write_plan
+from siteopt.plan.schema import Figures
+from siteopt.solver.clock import Clock
+from siteopt.study.compare.schema import Bridge, ComparedPlan, InputChange, PlanChange, PlanComparison
+from siteopt.study.saved import SavedPlan
+from siteopt.study.trials import Trial, Trials, difference
+
+
+def compare_plans(
+    plans: Sequence[SavedPlan], folder: Path | None, clock: Clock, on_step: Callable[[str], None], jobs: int | None
+) -> PlanComparison:
+    for each in (each for each in plans if each.audit is None):
+        raise refuse(Place(shown(each.folder)), f"it holds no plan ({each.plan.status})", "Leave it out.")
+    first, names = plans[0], _names([each.folder for each in plans])
+    gap = max(each.plan.run.gap if each.plan.run else GAP for each in plans)
+    trials = Trials(first.case, gap, clock, on_step, jobs)
+    inputs = [input_changes(first.case, each.case) for each in plans]
+    sides = [
+        Trial(each.case, name) if changes else trials.base
+        for each, name, changes in zip(plans, names, inputs, strict=True)
+    ]
+    for trial, saved in zip(sides, plans, strict=True):
+        trial.tried, trial.least_score = True, max(trial.least_score, saved.least_score)
+        for result in filter(None, (trial.audit(each.plan) for each in plans)):
+            trial.consider(result)
+    rivals = [
+        each
+        for each in dict.fromkeys(sides[1:])
+        if each is not trials.base and each.case.objective == first.case.objective
+    ]
+    trials.variants += rivals
+    with closing(trials.lanes):
+        trials.settle([(trials.base, t) for t in rivals if difference(trials.base, t).verdict != "clear"], sharp=1.0)
+
+    rows = []
+    for number, (trial, saved, name) in enumerate(zip(sides, plans, names, strict=True), 1):
+        better = f"{COMPARED}/better-{number}" if folder and trial.beats(saved.plan) else None
+        if folder and better:
+            write_plan(trials.plan_of(trial, of=trial), trial.case, folder / better)
+        rows.append(_row(saved, name, trial, gap, better))
+    changes = [
+        PlanChange(
+            plan=name,
+            against=names[0],
+            inputs=tuple(differing),
+            decisions=tuple(decision_changes(first.plan, saved.plan)),
+            bridge=_bridge(first.plan, saved.plan, trial),
+            better_by=difference(trial, trials.base) if trial in (trials.base, *rivals) else None,
+        )
+        for saved, name, trial, differing in list(zip(plans, names, sides, inputs, strict=True))[1:]
+    ]
+    comparison = PlanComparison(plans=tuple(rows), changes=tuple(changes))
+    if folder:
+        write_document(folder / COMPARISON_FILE, comparison)
+    return comparison
+
+
+def input_changes(before: Case, after: Case) -> list[InputChange]:
+    old, new = contents_of(before), contents_of(after)
+    rows_in_one = [path for path in old | new if (path in old) != (path in new) and (old | new)[path] is True]
+    inside = tuple(f"{path}." for path in rows_in_one)
+    return [
+        InputChange(
+            path=path,
+            before=_shown(old.get(path), path in rows_in_one),
+            after=_shown(new.get(path), path in rows_in_one),
+        )
+        for path in old | new
+        if old.get(path) != new.get(path) and not path.startswith(inside)
+    ]
+
+
+def _shown(value: Any, is_row: bool) -> Any:
+    if isinstance(value, Hours):
+        return f"hourly values with a mean of {value.mean:.5g}"
+    return ("present" if value else None) if is_row else value
+
+
+def _names(folders: list[Path]) -> list[str]:
+    for names in ([each.resolve().name for each in folders], list(map(shown, folders))):
+        if len(set(names)) == len(names):
+            return names
+    return [f"{name} ({number})" for number, name in enumerate(names, 1)]
+
+
+def _row(saved: SavedPlan, name: str, trial: Trial, gap: float, better: str | None) -> ComparedPlan:
+    plan = saved.plan
+    return ComparedPlan(
+        name=name,
+        folder=shown(saved.folder),
+        objective=saved.case.objective,
+        plan=Trial(saved.case, name, best=saved.audit, least_score=trial.least_score).side(gap),
+        best=trial.side(gap),
+        better_plan=better,
+        **plan.model_dump(include={"npv_revenue", "cost_per_gpu_hour", "cost_per_mwh"}),
+        gpus=max(row.gpus for row in plan.years),
+        facility_mw=max(row.facility_mw for row in plan.years),
+    )
+
+
+def _bridge(before: Figures, after: Figures, trial: Trial) -> Bridge:
+    sign = -1 if before.npv_revenue or after.npv_revenue else 1
+    start, end = sign * net_cost(before), sign * net_cost(after)
+    # Where demand has changed, the same racks may still do with other work on them.
+    kept = trial.audit(before) or trial.audit(before.model_copy(update={"service": ()}))
+    return Bridge(
+        measure="cost" if sign > 0 else "profit",
+        start=start,
+        steps=tuple(Cause(cause=step.cause, amount=sign * step.amount) for step in bridge(before, after)),
+        end=end,
+        from_inputs=sign * net_cost(kept) - start if kept else None,
+        from_decisions=end - sign * net_cost(kept) if kept else None,
+    )

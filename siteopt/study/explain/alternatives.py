@@ -1,0 +1,84 @@
+"""The best plans with other sites. Each does without at least one site of every plan before it."""
+
+from collections.abc import Iterator
+
+from siteopt.case.values import all_values
+from siteopt.plan.causes import bridge
+from siteopt.plan.proof import score_of
+from siteopt.plan.schema import Figures
+from siteopt.study.changes import new_row
+from siteopt.study.explain.schema import Alternative
+from siteopt.study.trials import Trial, Trials, difference
+
+Sites = frozenset[str]
+
+
+class Alternatives:
+    def __init__(self, trials: Trials, count: int) -> None:
+        self._trials, self._count, self.chain = trials, count, [trials.base]
+        case = trials.base.case
+        self._given = {site.name for site in case.sites if any(all_values(site.load_mw))}
+        self._given |= trials.base.problem.held.sites.keys()
+
+    def search(self, share: float) -> None:
+        trials, ruled_out = self._trials, list[Sites]()
+        with trials.clock.for_a_share(share):
+            while len(ruled_out) < self._count and (last := self.chain[-1].best) and (sites := self._chosen(last)):
+                ruled_out.append(sites)
+                trial = self._without(tuple(ruled_out))
+                trial.within.append(self.chain[-1])
+                self.chain.append(trial)
+                trials.explore([trial], 1 / (self._count - len(ruled_out) + 1))
+
+    def ranked(self) -> list[Trial]:
+        """One for each set of sites: the best plan found with it, and the tightest bound that holds for it."""
+        base, best = self._trials.base, dict[Sites, Trial]()
+        assert base.best
+        for plan in sorted(self._trials.seen, key=score_of):
+            sites = self._chosen(plan)
+            if not any(earlier <= sites for earlier in (self._chosen(base.best), *best)):
+                bound = max(each.least_score for each in self.chain if each.admits is None or each.admits(plan))
+                best[sites] = Trial(base.case, "", within=[base], best=plan, least_score=bound)
+        return list(best.values())[: self._count]
+
+    def rows(self, folders: list[str]) -> Iterator[Alternative]:
+        base = self._trials.base
+        for trial, folder in zip(self.ranked(), folders, strict=True):
+            assert base.best
+            assert trial.best
+            before, after = self._chosen(base.best), self._chosen(trial.best)
+            yield Alternative(
+                added=tuple(sorted(after - before)),
+                dropped=tuple(sorted(before - after)),
+                cost=difference(base, trial),
+                plan=trial.side(self._trials.gap),
+                causes=bridge(base.best, trial.best),
+                folder=folder,
+            )
+
+    def note(self) -> str | None:
+        last = self.chain[-1]
+        if len(self.ranked()) == self._count:
+            return None
+        if last.best and not self._chosen(last.best):
+            return (
+                "no other plan leaves out a site, since this one opens none by choice"
+                if last is self.chain[0]
+                else "there are no more"
+            )
+        return "no other choice of sites gives a plan" if last.status(0) == "infeasible" else "time ran out"
+
+    def _chosen(self, plan: Figures) -> Sites:
+        return frozenset(row.site for row in plan.sites) - self._given
+
+    def _without(self, ruled_out: tuple[Sites, ...]) -> Trial:
+        case = self._trials.base.case
+        groups = {
+            new_row(case, "groups", f"not again {number}"): {"sites": sorted(sites), "max_sites": len(sites) - 1}
+            for number, sites in enumerate(ruled_out, 1)
+        }
+        return self._trials.restrict(
+            groups,
+            f"alternative {len(ruled_out)}",
+            lambda plan: not any(each <= self._chosen(plan) for each in ruled_out),
+        )

@@ -1,0 +1,67 @@
+"""The prices of a choice that could be lowered until it wins."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from siteopt.case.values import price_in
+from siteopt.problem.hardware import hall_cost
+from siteopt.problem.problem import Problem
+from siteopt.study.changes import Changes, Field, by_date, tidy
+from siteopt.study.choices import Choice
+
+_PRICES = {
+    "systems": [("its price", "$", "price")],
+    "contracts": [("its price", "$/MWh", "price_per_mwh"), ("its toll", "$/kW-month", "price_per_kw_month")],
+    "leases": [("its rent", "$/kW-month", "price_per_kw_month")],
+    "plants": [("its cost", "$/MW", "cost_per_mw"), ("its rent", "$/kW-month", "rent_per_kw_month")],
+    "upgrades": [("its cost", "$", "cost")],
+    "rentals": [("its price", "$/GPU-hour", "price_per_gpu_hour")],
+    "retrofits": [("its cost", "$/MW", "cost_per_mw")],
+    "sites": [("its hall cost index", "", "hall_cost_index"), ("its opening cost", "$", "open_cost")],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Price:
+    what: str
+    unit: str
+    given: float
+    fields: dict[Field, Any]
+    by_adding: bool = False
+    """Otherwise the fields move in proportion."""
+
+    def at(self, price: float) -> Changes:
+        def moved(value: float) -> float:
+            return value + price - self.given if self.by_adding else value * price / self.given
+
+        return {
+            field: by_date((d, moved(each)) for d, each in value.items())
+            if isinstance(value, dict)
+            else tidy(moved(value))
+            for field, value in self.fields.items()
+        }
+
+
+def prices_of(problem: Problem, choice: Choice) -> list[Price]:
+    row, first = getattr(problem, choice.table)[choice.name], problem.periods[0]
+
+    def fields(*names: str) -> dict[Field, Any]:
+        return {Field(choice.table, choice.name, name): getattr(row, name) for name in names}
+
+    prices = [
+        Price(what, unit, price_in(getattr(row, name), first.date), fields(name))
+        for what, unit, name in _PRICES.get(choice.table, ())
+        # A grant may not be more than the cost of opening.
+        if not (name == "open_cost" and row.opening_grant)
+    ]
+    if choice.table == "designs":
+        plain_site = problem.case.sites[0].model_copy(update={"hall_cost_index": 1.0})
+        prices = [
+            Price("its halls", "$/MW", hall_cost(plain_site, row) / row.hall_mw, fields("cost_per_mw", "cost_per_rack"))
+        ]
+    if choice.table == "sites":
+        year = problem.timeline.span(0, problem.timeline.steps(1))
+        mean = sum(problem.supplies[row.name].energy_price(p).sum() for p in year) / sum(p.hour_count for p in year)
+        given = float(mean) + row.delivery_per_mwh
+        prices.insert(0, Price("its energy, delivered", "$/MWh", given, fields("delivery_per_mwh"), by_adding=True))
+    return [price for price in prices if price.given > 0]

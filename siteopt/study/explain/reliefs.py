@@ -1,0 +1,162 @@
+"""The small easings of a case that are worth trying, given how near a plan comes to each limit."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from siteopt.case.case import Case
+from siteopt.case.demand import units_range
+from siteopt.case.housing import housed_systems, positions_of, rack_size
+from siteopt.case.schema import Design
+from siteopt.case.values import in_year
+from siteopt.plan.limits import limit_name
+from siteopt.plan.schema import Figures, LimitRow
+from siteopt.problem.problem import Problem
+from siteopt.study.changes import Changes, Field, by_date, new_row, tidy
+from siteopt.wording import counted, money, number
+
+_NEAR = 0.8
+"""Whole halls can leave this much of a limit unused, and still be held back by it."""
+_MOST_UNUSED_SITES = 10
+_UNITS = {
+    "water_m3": "m3 of water a year", "co2_t": "t of CO2 a year", "permit_mwh": "MWh a year", "land_acres": "acres",
+    "floor_m2": "m2", "max_gpus_per_year": "GPUs a year", "max_gpus": "GPUs", "max_mw": "MW", "pause_hours": "hours",
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Easing:
+    limit: str
+    path: str
+    text: str
+    changes: Changes
+    nearness: float
+    only_allows_more: bool = True
+    """False where it also costs something, as a larger connection does under a minimum bill."""
+
+
+def easings(problem: Problem, plan: Figures) -> list[Easing]:
+    """The most promising come first."""
+    by_path = defaultdict(list)
+    for row in plan.limits:
+        by_path[row.path].append(row)
+    found = [each for rows in by_path.values() for each in _of_a_limit(problem, plan, rows)]
+    found += [*_sooner(problem, plan), *_denser(problem, plan)]
+    return sorted(found, key=lambda each: -each.nearness)
+
+
+def _of_a_limit(problem: Problem, plan: Figures, rows: list[LimitRow]) -> Iterator[Easing]:
+    case, first = problem.case, rows[0]
+    table, name = first.path.partition(".")[0], first.path.rpartition(".")[2]
+    field = Field(table, None if table == "limits" else first.item, name)
+    is_floor, room = name.startswith("min_"), min(row.limit - row.used for row in rows)
+    nearness = float(any(r.reached for r in rows)) if is_floor else min(1.0, max(r.used / r.limit for r in rows))
+    hall_mw = _hall_mw(problem, plan, name, field.row if table == "sites" else None)
+    if nearness < _NEAR and not (nearness and room < hall_mw):
+        return
+    allows_more = not (name == "grid_mw" and problem.supplies[field.row or ""].is_committed)
+    allows_more &= not (table == "contracts" and problem.contracts[field.row or ""].all_or_nothing)
+    for rank, (text, value) in enumerate(_steps(case, field, first, max(row.limit for row in rows), hall_mw)):
+        yield Easing(limit_name(first), first.path, text, {field: value}, nearness - rank / 100, allows_more)
+
+
+def _hall_mw(problem: Problem, plan: Figures, name: str, site: str | None) -> float:
+    """What one more hall of those in use would take of a limit on megawatts."""
+    if name == "liquid_mw_per_period":
+        return min((design.hall_mw for design in problem.case.designs if design.cooling != "air"), default=0.0)
+    used = {(row.site, row.design) for row in plan.space if site in (None, row.site) and row.site not in problem.leases}
+    sizes = (problem.designs[design].hall_mw * problem.halls[place, design].draw.peak for place, design in used)
+    return math.ceil(max(sizes, default=0.0) - 1e-9) if name in ("grid_mw", "facility_mw") else 0.0
+
+
+def _steps(case: Case, field: Field, row: LimitRow, largest: float, hall_mw: float) -> Iterator[tuple[str, Any]]:
+    name = field.name or ""
+    holder = getattr(case, field.table)
+    holder = holder if field.row is None else next(each for each in holder if each.name == field.row)
+    given = getattr(holder, name)
+    if name == "max_demand":
+        if holder.kind != "training":
+            most = ((date, units_range(holder, date, case.horizon.base)[1]) for date in case.horizon.dates)
+            yield "10% more that can be sold", by_date((date, 1.1 * units) for date, units in most)
+    elif name in ("grid_mw", "facility_mw"):
+        # Power before a site has any is a matter of time, which `_sooner` tries.
+        yield "1 MW more", _plus(given, 1, keep_zero=name == "grid_mw")
+        if hall_mw > 1:
+            yield f"{number(hall_mw)} MW more (a hall)", _plus(given, hall_mw, keep_zero=name == "grid_mw")
+    elif name == "liquid_mw_per_period":
+        yield f"{number(hall_mw)} MW more a {case.horizon.step} (a hall)", _plus(given, hall_mw)
+    elif name == "max_sites":
+        yield "one more site", given + 1
+    elif name.startswith("min_"):
+        yield "one point less", _plus(given, -0.01)
+    elif name.endswith("_share"):
+        yield "one point more", _plus(given, 0.01, most=1.0 if name == "max_site_share" else math.inf)
+    elif row.unit == "money":
+        step = _round_figure(largest / 30)
+        yield f"{money(step)} more" + (" a year" if name.endswith("_year") else ""), _plus(given, step)
+    else:
+        step = _round_figure((given if name == "pause_hours" else largest) / 10)
+        yield f"{number(step)} more {_UNITS[name]}", _plus(given, step, keep_zero=True)
+
+
+def _plus(given: Any, step: float, keep_zero: bool = False, most: float = math.inf) -> Any:
+    def moved(value: float) -> float:
+        return value if keep_zero and not value else min(most, max(0.0, value + step))
+
+    return (
+        by_date((date, moved(each)) for date, each in given.items()) if isinstance(given, dict) else tidy(moved(given))
+    )
+
+
+def _round_figure(near: float) -> float:
+    """1, 2 or 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(near))
+    return min((digit * power for digit in (1, 2, 5, 10)), key=lambda figure: abs(math.log(figure / near)))
+
+
+def _sooner(problem: Problem, plan: Figures) -> list[Easing]:
+    used, dates, found = {row.site for row in plan.sites}, problem.case.horizon.dates, []
+    for site in problem.case.sites:
+        steps = [(date, max(in_year(site.grid_mw, date), in_year(site.grid_mw, date + 1))) for date in dates]
+        if problem.racks and (gained_mw := sum(mw - in_year(site.grid_mw, date) for date, mw in steps)):
+            assert isinstance(site.grid_mw, dict)
+            steps += [(date, mw) for date, mw in site.grid_mw.items() if date > dates[-1]]
+            field, free = Field("sites", site.name, "grid_mw"), not problem.supplies[site.name].is_committed
+            nearness = 0.95 if site.name in used else 0.5
+            easing = Easing(
+                f"time to power at {site.name}", field.path, "a year sooner", {field: by_date(steps)}, nearness, free
+            )
+            found.append((site.name not in used, -gained_mw, easing))
+    found.sort(key=lambda each: each[:2])
+    return [easing for *_, easing in found[: sum(not unused for unused, *_ in found) + _MOST_UNUSED_SITES]]
+
+
+def _denser(problem: Problem, plan: Figures) -> Iterator[Easing]:
+    """Where positions run out before a hall's power does, or where a system is too dense for every design."""
+    case, housed = problem.case, housed_systems(problem.case)
+    full = {r.design for r in plan.space if r.racks == r.rack_positions and r.it_mw < 0.98 * r.hall_mw}
+    in_use = {(row.design, row.system) for row in plan.racks}
+    for design in (each for each in case.designs if each.buildable):
+        wanted = [
+            s for s in case.systems if s.name not in housed or (design.name in full and (design.name, s.name) in in_use)
+        ]
+        options = []
+        for system in wanted:
+            size = rack_size(design, system)
+            denser = _with_rack_kw(design, math.ceil((size + 1) * system.peak_kw - 1e-9))
+            if rack_size(denser, system) > size and denser.rack_kw <= 1000 * design.hall_mw:
+                options.append((denser.rack_kw, size + 1, system.name, denser))
+        if options:
+            rack_kw, size, system_name, denser = min(options, key=lambda option: option[0])
+            row = denser.model_dump(mode="json", exclude_unset=True, exclude={"name"})
+            text = f"{number(rack_kw)} kW racks ({counted(size, 'system')} of {system_name}) at the same hall cost"
+            changes = {new_row(case, "designs", f"{design.name} at {rack_kw:g} kW"): row}
+            yield Easing(
+                f"rack density of {design.name}", Field("designs", design.name, "rack_kw").path, text, changes, 0.9
+            )
+
+
+def _with_rack_kw(design: Design, rack_kw: float) -> Design:
+    return design.model_copy(update={"rack_kw": float(rack_kw), "rack_positions": positions_of(design)})

@@ -1,0 +1,73 @@
+"""What it costs to force in a choice that was passed over, and what would make it win."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from siteopt.plan.causes import bridge
+from siteopt.plan.differences import decision_changes
+from siteopt.plan.schema import Audit, Figures, Remedy
+from siteopt.study.changes import as_set
+from siteopt.study.choices import Choice
+from siteopt.study.explain.prices import Price, prices_of
+from siteopt.study.explain.schema import WhyNot, WinningPrice
+from siteopt.study.explain.winning_price import PriceSearch
+from siteopt.study.remedies import find_remedies
+from siteopt.study.trials import Trial, Trials, difference
+
+
+@dataclass(eq=False)
+class Question:
+    choice: Choice
+    forced: Trial
+    without: Trial
+    prices: dict[Price, WinningPrice] = field(default_factory=dict)
+    remedies: tuple[Remedy, ...] = ()
+
+    def answer(self, trials: Trials, saved: Figures) -> WhyNot:
+        choice, with_it, without_it = self.choice, self.forced.best, self.without.best
+        return WhyNot(
+            name=choice.name,
+            table=choice.table,
+            in_plan=choice.amount(saved) > 0,
+            forced=choice.text,
+            set=as_set(choice.pin(trials.base.case, forced=True)),
+            cost=difference(self.without, self.forced),
+            forced_in=self.forced.side(trials.gap),
+            left_out=self.without.side(trials.gap),
+            causes=bridge(without_it, with_it) if with_it and without_it else (),
+            changes=tuple(row.text for row in decision_changes(without_it, with_it)) if with_it and without_it else (),
+            prices=tuple(self.prices.values()),
+            remedies=self.remedies,
+        )
+
+
+def find_winning_prices(trials: Trials, questions: Sequence[Question]) -> None:
+    losers = [q for q in questions if q.forced.best and q.without.best and q.forced.score >= q.without.score]
+    items = [(each, price) for each in losers for price in prices_of(trials.base.problem, each.choice)]
+    for question, price in items:
+        question.prices[price] = WinningPrice(what=price.what, unit=price.unit, given=price.given, complete=False)
+
+    def prepare(item: tuple[Question, Price], waiting: int) -> PriceSearch:
+        question, price = item
+        forced, without = question.forced, question.without
+        assert forced.best
+        assert without.best
+        trials.on_step(f"the price at which {question.choice.name} wins: {price.what}")
+        seconds = 0.9 * trials.clock.seconds_left / math.ceil((waiting + 1) / trials.lanes.count)
+        cases = trials.base.case, forced.case, without.case
+        return PriceSearch(price, *cases, forced.best, without.best, without.least_score, seconds)
+
+    def done(item: tuple[Question, Price], result: tuple[WinningPrice, Audit]) -> None:
+        item[0].prices[item[1]] = result[0]
+        trials.offer(result[1])
+
+    trials.lanes.run(items, prepare, done)
+
+
+def find_ways_in(trials: Trials, questions: Sequence[Question]) -> None:
+    """For choices that no plan can have."""
+    for question in (each for each in questions if each.forced.status(trials.gap) == "infeasible"):
+        with trials.clock.for_a_share(0.5):
+            pins = question.choice.pin(trials.base.case, forced=True)
+            question.remedies = find_remedies(question.forced.case, trials.clock, trials.on_step, keep=pins)[1]

@@ -1,0 +1,81 @@
+"""Differences between solves, in words."""
+
+from siteopt.case.schema import ObjectiveKind
+from siteopt.study.answers import Difference, Side
+from siteopt.study.explain.schema import WhyNot, WinningPrice
+from siteopt.wording import money, objective_text, percent
+
+_NO_PLAN = {"infeasible": "no plan", "no_plan": "not solved"}
+MEASURES = {"min_cost": "NPV of cost", "max_profit": "NPV of profit", "max_compute": "compute", "min_carbon": "CO2"}
+EVIDENCE = {
+    "proven": "easing it is proven to pay",
+    "found": "easing it gave a better plan, within the gaps",
+    "reached": "reached, but easing it alone gave no better plan",
+    "none": "",
+}
+
+
+def side_text(kind: ObjectiveKind, side: Side) -> str:
+    return _NO_PLAN[side.status] if side.value is None else objective_text(kind, side.value, 4)
+
+
+def found_text(kind: ObjectiveKind, difference: Difference) -> str:
+    return "-" if difference.found is None else objective_text(kind, difference.found)
+
+
+def proof_text(kind: ObjectiveKind, difference: Difference) -> str:
+    """What is proven of it."""
+    if difference.found is None or difference.verdict == "none":
+        return "no difference" if difference.verdict == "none" else difference.verdict
+    least, most = (None if each is None else objective_text(kind, each) for each in (difference.least, difference.most))
+    span = (
+        f"{least} to {most}" if least and most else f"at least {least}" if least else f"at most {most}" if most else ""
+    )
+    if difference.verdict == "clear":
+        return "exact" if least == most else span
+    return f"too close to call: {span}" if span else "too close to call"
+
+
+def difference_text(kind: ObjectiveKind, difference: Difference) -> str:
+    return f"{found_text(kind, difference)} ({proof_text(kind, difference)})"
+
+
+def negated(difference: Difference) -> Difference:
+    least, found, most = (None if x is None else 0.0 - x for x in (difference.most, difference.found, difference.least))
+    return Difference(verdict=difference.verdict, found=found, least=least, most=most)
+
+
+def why_not_text(kind: ObjectiveKind, answer: WhyNot) -> str:
+    name, cost = answer.name, answer.cost
+    if answer.forced_in.status == "infeasible":
+        return f"No plan can have {name} ({answer.forced})."
+    if answer.left_out.status == "infeasible":
+        return f"No plan can do without {name}."
+    if cost.found is None:
+        return f"Time ran out before {name} was tried. Allow more with --time-limit."
+    if cost.found < 0:
+        where = "is in the plan" if answer.in_plan else "is in a better plan than the saved one"
+        return f"{name} {where}. Leaving it out loses {difference_text(kind, negated(cost))}."
+    return f"Forcing in {name} ({answer.forced}) loses {difference_text(kind, cost)} against the best plan without it."
+
+
+def price_text(price: WinningPrice) -> str:
+    def written(value: float) -> str:
+        if not price.unit:
+            return f"{value:.3g}"
+        return (money(value) if value >= 1000 else f"${value:,.2f}") + price.unit[1:]
+
+    now = f"now {written(price.given)}"
+    if price.price is None:
+        return (
+            f"It does not win even with {price.what} at 0 ({now})."
+            if price.complete
+            else f"Time ran out on {price.what}."
+        )
+    cut = percent(1 - price.price / price.given)
+    text = f"It wins with {price.what} at {written(price.price)} or less ({now}, so {cut} off)"
+    if price.sure_price != price.price:
+        text += "; within the gaps" + (
+            "" if price.sure_price is None else f", and for certain at {written(price.sure_price)}"
+        )
+    return f"{text}." + ("" if price.complete else " Time ran out, so a higher price may also do.")

@@ -1,0 +1,124 @@
+"""A process that runs jobs. A job is a callable that takes a Clock, and travels as a pickle through a pipe.
+
+`multiprocessing` would import the caller's main module again, and so run an unguarded script twice.
+"""
+
+import gc
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import IO, Any
+
+from siteopt.solver.clock import Clock
+
+_READY, _INTERRUPT = "ready", "interrupt"
+_POLL_SECONDS, _PATIENCE_SECONDS = 0.02, 0.6
+
+
+class WorkerLostError(Exception):
+    """It died, or did not answer in time."""
+
+
+class Worker:
+    def __init__(self) -> None:
+        # Matrices here are small, and BLAS threads only slow small ones down.
+        environment = {
+            "OPENBLAS_NUM_THREADS": "1",
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(p or "." for p in sys.path),
+        }
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment,
+            start_new_session=True,
+        )
+        self._replies: SimpleQueue[Any] = SimpleQueue()
+        self.ready = threading.Event()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def run(self, job: Callable[[Clock], Any], clock: Clock) -> Any:
+        self._send((job, clock.seconds_left))
+        told = False
+        while clock.seconds_overdue < _PATIENCE_SECONDS:
+            if clock.interrupted and not told:
+                self._send(_INTERRUPT)
+                told = True
+            with suppress(Empty):
+                result, error = self._replies.get(timeout=_POLL_SECONDS)
+                if error is not None:
+                    raise error
+                return result
+        raise WorkerLostError("it did not stop at its time limit")
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            assert self._process.stdin
+            self._process.stdin.close()
+
+    def _send(self, message: Any) -> None:
+        assert self._process.stdin
+        with suppress(OSError, ValueError):
+            _write(self._process.stdin, message)
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as stream, suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                if (reply := pickle.load(stream)) == _READY:
+                    self.ready.set()
+                else:
+                    self._replies.put(reply)
+        self._replies.put((None, WorkerLostError(f"its process ended with status {self._process.wait()}")))
+
+
+def _write(stream: IO[bytes], message: Any) -> None:
+    stream.write(pickle.dumps(message))
+    stream.flush()
+
+
+def _serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(200_000, 20, 100)
+    replies, jobs = os.fdopen(os.dup(1), "wb"), SimpleQueue[tuple[Callable[[Clock], Any], Clock]]()
+    os.dup2(2, 1)
+    import siteopt.solver.attempt  # noqa: F401  So that the first job does not wait for Pyomo.
+
+    def listen() -> None:
+        clock = Clock(0)
+        try:
+            while True:
+                if (message := pickle.load(sys.stdin.buffer)) == _INTERRUPT:
+                    clock.interrupt()
+                else:
+                    jobs.put((message[0], clock := Clock(message[1])))
+        finally:
+            # The pipe closes when the parent ends, however it ends.
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    with suppress(BrokenPipeError):
+        _write(replies, _READY)
+        while True:
+            job, clock = jobs.get()
+            try:
+                reply: tuple[Any, Exception | None] = job(clock), None
+            except Exception as error:
+                reply = None, error
+            _write(replies, reply)
+
+
+if __name__ == "__main__":
+    # Under this name, so that its exceptions are those that the parent knows.
+    from siteopt.study import worker
+
+    worker._serve()

@@ -7,10 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from siteopt.api import audit, compare_plans, compare_sites, explain, load_case, load_plan, offers, save_plan, solve
+    from siteopt.api import (
+        audit,
+        compare_plans,
+        compare_sites,
+        explain,
+        load_case,
+        load_plan,
+        offers,
+        save_plan,
+        screen,
+        solve,
+    )
     from siteopt.case.case import Case
     from siteopt.findings import InputError
     from siteopt.plan.schema import Audit, Plan
+    from siteopt.screening.schema import Screening
     from siteopt.study.bids import Bids
     from siteopt.study.compare.schema import PlanComparison, SiteComparison
     from siteopt.study.explain.schema import Explanation
@@ -23,6 +35,7 @@ __all__ = [
     "InputError",
     "Plan",
     "PlanComparison",
+    "Screening",
     "SiteComparison",
     "audit",
     "compare_plans",
@@ -32,6 +45,7 @@ __all__ = [
     "load_plan",
     "offers",
     "save_plan",
+    "screen",
     "solve",
 ]
 
@@ -42,6 +56,7 @@ _CLASS_MODULES = {
     "Explanation": "study.explain.schema",
     "PlanComparison": "study.compare.schema",
     "SiteComparison": "study.compare.schema",
+    "Screening": "screening.schema",
     "InputError": "findings",
     "Plan": "plan.schema",
 }

@@ -22,6 +22,7 @@ from siteopt.study.bids import Bids
 from siteopt.study.saved import SavedPlan, open_plan
 
 if TYPE_CHECKING:
+    from siteopt.screening.schema import Screening
     from siteopt.solver.solve import Progress
     from siteopt.study.compare.schema import PlanComparison, SiteComparison
     from siteopt.study.compare.sites import SiteRequest
@@ -142,6 +143,19 @@ def compare_plans(
     clock = start_clock(0, time_limit, jobs=jobs)
     with clock.catching_ctrl_c():
         return compare_plans_on_clock([*map(Path, folders)], Path(folder) if folder else None, clock, _quiet, jobs)
+
+
+def screen(path: PathLike, folder: PathLike) -> "Screening":
+    """Run the screen in the YAML file at `path`, and write its tables, case and map into `folder`."""
+    from siteopt.reporting.screen_map import screen_pictures
+    from siteopt.screening import results
+    from siteopt.screening.screen import screen_candidates
+
+    results.check_folder(Path(folder))
+    screened = screen_candidates(Path(path))
+    summary = results.summary_of(screened)
+    results.write_results(screened, summary, screen_pictures(screened), Path(folder))
+    return summary
 
 
 def save_plan(plan: Plan, case: Case, folder: PathLike) -> None:

@@ -8,12 +8,13 @@ from ruamel.yaml import YAML
 
 import siteopt
 from siteopt.case.json_schema import json_schema
-from siteopt.case.reference import reference_markdown
+from siteopt.cli.reference import reference_markdown
 from siteopt.resources import MODELS_DIR
 
 from support.command import run, run_json
 
 MODELS = sorted(path.parent.name for path in MODELS_DIR.glob("*/case.yaml"))
+CASE_FILES = [path for path in sorted(MODELS_DIR.glob("*/*.yaml")) if "\ncase:" not in path.read_text(encoding="utf-8")]
 
 
 def _as_json(node):
@@ -40,9 +41,7 @@ def test_the_quick_start_pays_for_earlier_power():
     assert early.objective.value < base.objective.bound
 
 
-@pytest.mark.parametrize(
-    "path", sorted(MODELS_DIR.glob("*/*.yaml")), ids=lambda path: f"{path.parent.name}/{path.name}"
-)
+@pytest.mark.parametrize("path", CASE_FILES, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_the_json_schema_accepts_each_example_and_spots_a_typo(path):
     data, validator = _as_json(YAML(typ="safe").load(path)), jsonschema.Draft202012Validator(json_schema())
     validator.validate(data)

@@ -14,7 +14,7 @@ from siteopt.case.weather.read import LoadedWeather, read_weather
 from siteopt.engineering.weather import Weather
 from siteopt.findings import Finding, Findings, InputError, Place, refuse, suggest
 
-_FAR_KM = 200
+FAR_KM = 200
 
 
 class SiteWeather:
@@ -91,7 +91,7 @@ class SiteWeather:
             message = (
                 f"it has no weather file, so it takes the modelled climate of {climate}, {distance_km:,.0f} km away"
             )
-            if distance_km > _FAR_KM:
+            if distance_km > FAR_KM:
                 self._findings.warn(self._place(name, "weather"), message, "That is far: give it a `weather` file.")
             else:
                 self._origin.notes.append(Finding(self._place(name, "weather"), message))

@@ -15,7 +15,7 @@ from siteopt.case.from_catalog import entry_of
 from siteopt.case.power_schema import FIELDS_OF_KINDS
 from siteopt.case.schema import CASE_FORMAT, REFERENCES, SECTIONS, TABLES
 from siteopt.case.values import BRANCH, Series, clean_name
-from siteopt.findings import Findings, closest, quoted, refuse, suggest
+from siteopt.findings import Findings, Place, closest, quoted, refuse, suggest
 
 _BOUNDS = {
     "greater_than_equal": ("ge", "at least"),
@@ -32,12 +32,12 @@ _EXPECTED = {
 }
 
 
-def check_format(document: Record) -> None:
+def check_format(document: Record, known: int = CASE_FORMAT) -> None:
     """A newer format would only draw a heap of misleading errors, so it is refused alone."""
     version = str(document.get("format"))
-    if version.isdecimal() and version.lstrip("0") != str(CASE_FORMAT):
-        message = f"this version of siteopt reads format {CASE_FORMAT}, not {version}"
-        raise refuse(find_place(document, ["format"]), message, f"Upgrade siteopt, or write `format: {CASE_FORMAT}`.")
+    if version.isdecimal() and version.lstrip("0") != str(known):
+        message = f"this version of siteopt reads format {known}, not {version}"
+        raise refuse(find_place(document, ["format"]), message, f"Upgrade siteopt, or write `format: {known}`.")
 
 
 def validate(document: Record, findings: Findings) -> Case | None:
@@ -85,21 +85,19 @@ def _model_at(steps: Sequence[str | int]) -> type[BaseModel]:
     return TABLES[str(steps[0])] if len(steps) <= 2 else Series
 
 
-def _steps(detail: ErrorDetails) -> list[str | int]:
+def steps_of(detail: ErrorDetails) -> list[str | int]:
     return [step for step in detail["loc"] if step != "[key]" and not str(step).startswith(BRANCH)]
 
 
 def _report(detail: ErrorDetails, details: list[ErrorDetails], document: Record, findings: Findings) -> None:
-    steps, kind, value = _steps(detail), detail["type"], detail["input"]
-    place, key, context = find_place(document, steps), str(steps[-1]), detail.get("ctx", {})
+    steps, kind, value = steps_of(detail), detail["type"], detail["input"]
+    place, key = find_place(document, steps), str(steps[-1])
     if place.cell and any(
         (seen.place.file, seen.place.sheet, seen.place.cell) == (place.file, place.sheet, place.cell)
         for seen in findings.errors
     ):
         return
-    if kind == "invalid":
-        findings.error(place, context["message"], context["remedy"])
-    elif kind == "missing":
+    if kind == "missing":
         if not _explained_otherwise(steps, details, document):
             description = meanings(_model_at(steps[:-1]))[key]
             findings.error(place, f"'{key}' is required", f"Add it. {description}")
@@ -110,15 +108,23 @@ def _report(detail: ErrorDetails, details: list[ErrorDetails], document: Record,
         elif value is None and ":" in key:
             remedy = "Put a space after the colon."
         findings.error(place, f"{quoted(key)} is not a known key", remedy)
+    elif kind == "literal_error":
+        owner = steps[:2] if len(steps) > 2 else steps[:-1]
+        options = choices(_model_at(owner), str(steps[len(owner)]))
+        findings.error(place, f"{quoted(value)} is not one of {', '.join(options)}", suggest(str(value), options))
+    else:
+        report_value(detail, place, findings)
+
+
+def report_value(detail: ErrorDetails, place: Place, findings: Findings) -> None:
+    kind, value, context = detail["type"], detail["input"], detail.get("ctx", {})
+    if kind == "invalid":
+        findings.error(place, context["message"], context["remedy"])
     elif kind in _BOUNDS:
         bound, words = _BOUNDS[kind]
         fraction = bound == "lt" and context[bound] == 1
         remedy = "Rates are fractions: for 2%, write 0.02." if fraction else "Check the sign and the unit."
         findings.error(place, f"{quoted(value)} must be {words} {context[bound]:g}", remedy)
-    elif kind == "literal_error":
-        owner = steps[:2] if len(steps) > 2 else steps[:-1]
-        options = choices(_model_at(owner), str(steps[len(owner)]))
-        findings.error(place, f"{quoted(value)} is not one of {', '.join(options)}", suggest(str(value), options))
     else:
         expected, remedy = _EXPECTED.get(kind, (detail["msg"], "See the input reference."))
         findings.error(place, f"expected {expected}, not {quoted(value)}", remedy)
@@ -128,7 +134,7 @@ def _explained_otherwise(steps: list[str | int], details: list[ErrorDetails], do
     """Whether a field is missing only because of a misspelt key or catalog entry, which has its own message."""
     *parent, key = steps
     for other in details:
-        *other_parent, other_key = _steps(other)
+        *other_parent, other_key = steps_of(other)
         misspelt = other["type"] == "extra_forbidden" and other_parent == parent
         if misspelt and closest(str(other_key), _model_at(parent).model_fields) == key:
             return True

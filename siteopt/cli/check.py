@@ -18,7 +18,7 @@ from siteopt.wording import counted, number
 def check_case(path: Path, overrides: list[str], as_json: bool, plot: Path | None) -> None:
     case = api.load_case(path, overrides)
     origin, problem = origin_of(case), Problem(case)
-    print_warnings(case)
+    print_warnings(case, in_full=True)
     counts = {name: len(getattr(case, name)) for name in TABLES}
     series = [_series_row(problem, key, loaded) for key, loaded in origin.series.items()]
     cooling = _cooling_rows(problem)

@@ -17,7 +17,7 @@ from siteopt.plan.files import EXPLANATION_FILE
 from siteopt.plan.proof import TWO_STAGES
 from siteopt.study.explain.schema import Explanation, WhyNot
 from siteopt.study.phrases import EVIDENCE, MEASURES, found_text, price_text, proof_text, side_text, why_not_text
-from siteopt.wording import money, number
+from siteopt.wording import money, number, objective_text
 
 _MOST_ROWS = 20
 
@@ -48,8 +48,11 @@ def explain_plan(
     kind = result.objective
     screen.print(f"{result.case}: the plan's {MEASURES[kind]} is {side_text(kind, result.plan)}.", style="bold")
     if result.better_plan:
-        where = shown(folder / result.better_plan)
-        screen.print(f"A better plan turned up, at {side_text(kind, result.best)}. Differences count from it: {where}")
+        where, gain = (
+            shown(folder / result.better_plan),
+            objective_text(kind, abs((result.best.value or 0) - result.plan.value)),
+        )
+        screen.print(f"A plan turned up that is better by {gain}. Differences count from it: {where}")
     if not (why_not or alternatives):
         _print_bottlenecks(screen, result)
         _print_stranded(screen, result)

@@ -217,6 +217,22 @@ def compare(
 
 
 @app.command()
+def screen(
+    path: Annotated[Path, typer.Argument(metavar="SCREEN", help="A screen's YAML file, or its folder.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", help="Folder for the results. [default: reports/NAME-screen]"),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Screen points or parcels against map layers, rank them, and write a `sites` table and a map."""
+    with exit_status(as_json):
+        from siteopt.cli.screen import screen_candidates
+
+        screen_candidates(path, output, as_json)
+
+
+@app.command()
 def audit(
     case: Annotated[Path, typer.Argument(metavar="CASE", help="A case, or a plan's folder with its saved inputs.")],
     plan: Annotated[

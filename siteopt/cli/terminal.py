@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from rich.console import Console
 from rich.table import Table
 
 from siteopt.case.case import Case, origin_of
+
+_MOST_ALIKE = 5
 
 
 def console(stderr: bool = False) -> Console:
@@ -43,7 +46,13 @@ def print_plan_warnings(warnings: Iterable[str]) -> None:
         print(f"warning: {warning}", file=sys.stderr)
 
 
-def print_warnings(case: Case) -> None:
+def print_warnings(case: Case, in_full: bool = False) -> None:
     for label, findings in (("note", origin_of(case).notes), ("warning", case.warnings)):
+        alike = Counter[str]()
         for finding in findings:
-            print(f"{label}: {finding}", file=sys.stderr)
+            # A long table can draw the same warning from every row.
+            alike[field := (finding.place.field or "").rpartition(".")[2] + finding.remedy] += 1
+            if alike[field] <= _MOST_ALIKE or in_full:
+                print(f"{label}: {finding}", file=sys.stderr)
+        if not in_full and (more := sum(max(0, count - _MOST_ALIKE) for count in alike.values())):
+            print(f"{label}: {more} more like these, which `siteopt check` lists.", file=sys.stderr)

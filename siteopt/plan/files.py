@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -42,7 +43,7 @@ def write_plan(plan: Plan, case: Case, folder: Path) -> None:
     files = {f"{INPUTS}/{name}": text for name, text in snapshot_files(case).items()}
     for table, columns in TABLE_COLUMNS.items():
         files[f"{table}.csv"] = csv_text(columns, (row.model_dump().values() for row in getattr(plan, table)))
-    files[PLAN_FILE] = _json_text(plan_json(plan))
+    files[PLAN_FILE] = json_text(plan_json(plan))
     earlier = _earlier_plan(folder)
     write_files(folder, earlier | {name: text.encode() for name, text in files.items()})
     for name in _ABOUT_A_PLAN if earlier else ():
@@ -54,7 +55,7 @@ def write_plan(plan: Plan, case: Case, folder: Path) -> None:
 
 
 def write_document(path: Path, document: Saved) -> None:
-    write_files(path.parent, {path.name: _json_text(document.model_dump(mode="json")).encode()})
+    write_files(path.parent, {path.name: json_text(document.model_dump(mode="json")).encode()})
 
 
 def _earlier_plan(folder: Path) -> dict[str, bytes]:
@@ -112,10 +113,11 @@ def csv_text(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
 
 def _as_text(cell: str) -> str:
     """Keeps a spreadsheet from running a name as a formula."""
-    return "'" + cell if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    is_formula = cell.startswith(("=", "+", "-", "@", "\t", "\r")) and not re.fullmatch(r"-\d+(\.\d+)?", cell)
+    return "'" + cell if is_formula else cell
 
 
-def _json_text(data: dict[str, Any]) -> str:
+def json_text(data: dict[str, Any]) -> str:
     """A row to a line, which is easy to edit by hand and to compare."""
 
     def dumps(value: Any) -> str:

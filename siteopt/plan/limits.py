@@ -24,8 +24,9 @@ _NAMES = {
     "liquid_mw_per_period": "liquid-cooling installers", "water_m3": "water", "co2_t": "CO2 cap", "land_acres": "land",
     "min_annual_clean": "annual clean target", "min_hourly_clean": "hourly clean target", "collateral": "collateral",
     "max_contracted_share": "cap on contracted energy", "min_hedged_share": "hedging target", "floor_m2": "floor area",
-    "permit_mwh": "air permit", "pause_hours": "hours of pause", "max_gpus_per_year": "GPU supply", "max_mw": "size",
-    "max_gpus": "size", "max_demand": "demand",
+    "permit_mwh": "air permit", "pause_hours": "hours of pause", "max_gpus_per_year": "GPU supply",
+    "max_mw": "MW on offer",
+    "max_gpus": "GPUs on offer", "max_demand": "demand",
 }  # fmt: skip
 
 
@@ -47,7 +48,7 @@ def limit_rows(problem: Problem, readings: list[Reading]) -> list[LimitRow]:
 def limit_name(row: LimitRow) -> str:
     """In words, such as "grid MW at dallas"."""
     table, field = row.path.partition(".")[0], row.path.rpartition(".")[2]
-    link = {"sites": "at", "markets": "in", "workloads": "for"}.get(table, "of")
+    link = {"sites": "at", "markets": "in", "workloads": "for", "systems": "of", "groups": "of"}.get(table, "from")
     return _NAMES[field] if table == "limits" else f"{_NAMES[field]} {link} {row.item}"
 
 

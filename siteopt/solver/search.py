@@ -109,7 +109,7 @@ class Search:
                         return
             if self._draft is not None:
                 self._finish(draft, hurry)
-            if before - objective.at(draft) <= (before - self.bound) / 20:
+            if before - objective.at(draft) <= max(0.0, before - self.bound) / 20:
                 return
 
     def _prove(self) -> None:

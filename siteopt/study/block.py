@@ -89,7 +89,7 @@ def cheapest_block(problem: Problem, mw: float) -> Block | None:
 
 
 def block_at(case: Case, site: Site, block: Block) -> BlockCost | None:
-    """In the cheapest design. None if no design can be built there."""
+    """In the cheapest design for which the connection has room, if any has. None if none can be built there."""
     if block.system is None:
         load = site.model_copy(update={"load_mw": block.mw, "load_shape": 1.0})
         return _cost(case, audit_decisions(_alone(case, load, {block.since: block.mw}), Decisions()))
@@ -103,7 +103,7 @@ def block_at(case: Case, site: Site, block: Block) -> BlockCost | None:
             if problem.supplies[site.name].is_committed:
                 sized = _alone(case, empty, {block.since: block.mw * hall.draw.peak})
             costs.append(_cost(case, audit_decisions(sized, _Build(problem, site.name, rack, block).decisions())))
-    return min(costs, key=lambda each: each.cost, default=None)
+    return min(costs, key=lambda each: (power_from(case, site, each.facility_mw) is None, each.cost), default=None)
 
 
 def power_from(case: Case, site: Site, facility_mw: float) -> float | None:

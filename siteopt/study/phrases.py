@@ -29,7 +29,13 @@ def proof_text(kind: ObjectiveKind, difference: Difference) -> str:
         return "no difference" if difference.verdict == "none" else difference.verdict
     least, most = (None if each is None else objective_text(kind, each) for each in (difference.least, difference.most))
     span = (
-        f"{least} to {most}" if least and most else f"at least {least}" if least else f"at most {most}" if most else ""
+        f"{least.partition(' ')[0]} to {most}"
+        if least and most
+        else f"at least {least}"
+        if least
+        else f"at most {most}"
+        if most
+        else ""
     )
     if difference.verdict == "clear":
         return "exact" if least == most else span

@@ -84,7 +84,7 @@ class Trial:
 
     def beats(self, plan: Figures) -> bool:
         """By more than the last digits."""
-        return self.score < score_of(plan) - _FINEST_GAP * size_of(plan) / 10
+        return self.score < score_of(plan) - _FINEST_GAP * size_of(plan)
 
     def audit(self, plan: Figures) -> Audit | None:
         """Of another case's plan. None if it cannot stand here."""
@@ -211,17 +211,14 @@ class Trials:
             for trial in pair:
                 if trial.gap > max(gap, PRECISION):
                     gaps[self._stand_in(trial)] = min(gap, gaps.get(self._stand_in(trial), gap))
-        seconds = self._seconds_each(len(gaps), share)
-        # A search starts afresh, so it is repeated only for a looser gap or with much more time.
-        hopeful = {
-            t: gap
-            for t, gap in gaps.items()
-            if gap > 1.5 * t.given_up[0] or seconds > 1.5 * t.given_up[1] or t.given_up[0] == math.inf
-        }
-        return dict(sorted(hopeful.items(), key=lambda item: (item[0] is not self.base, -item[1])))
-
-    def _seconds_each(self, count: int, share: float) -> float:
-        return share * self.clock.seconds_left / max(1, math.ceil(count / self.lanes.count))
+        waiting = sorted(gaps, key=lambda trial: (trial is not self.base, -gaps[trial]))
+        # A search starts afresh, so it is repeated only for a looser gap, or with much more time than it had.
+        for rounds in range(math.ceil(len(waiting) / self.lanes.count), 0, -1):
+            seconds = share * self.clock.seconds_left / rounds
+            hopeful = [t for t in waiting if gaps[t] > 1.5 * t.given_up[0] or seconds > 1.5 * t.given_up[1]]
+            if hopeful:
+                return {trial: gaps[trial] for trial in hopeful[: rounds * self.lanes.count]}
+        return {}
 
     def _run(self, gaps: dict[Trial, float], share: float, prove: bool) -> None:
         left = self.clock.seconds_left

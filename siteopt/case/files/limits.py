@@ -20,6 +20,9 @@ COLUMNS = 16_384
 FILES = 1000
 """In one archive, or matched by one pattern."""
 PLAN_BYTES = 200_000_000
+LAYER_BYTES = 1_000_000_000
+"""Of one layer of a map, unpacked."""
+FEATURES = 2_000_000
 HORIZON_YEARS = 50
 HORIZON_QUARTERS = 60
 LARGEST_NUMBER = 1e14

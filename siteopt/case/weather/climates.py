@@ -38,6 +38,11 @@ def nearest_climate(lat: float, lon: float) -> tuple[str, float]:
     return name, km
 
 
+def climate_stations() -> dict[str, tuple[float, float]]:
+    """Longitude and latitude."""
+    return {name: (entry["station"]["lon"], entry["station"]["lat"]) for name, entry in _statistics().items()}
+
+
 @cache
 def _statistics() -> dict[str, Any]:
     return read_data_file("climates")

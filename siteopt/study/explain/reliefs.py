@@ -56,8 +56,10 @@ def _of_a_limit(problem: Problem, plan: Figures, rows: list[LimitRow]) -> Iterat
     hall_mw = _hall_mw(problem, plan, name, field.row if table == "sites" else None)
     if nearness < _NEAR and not (nearness and room < hall_mw):
         return
+    is_whole = table == "contracts" and problem.contracts[field.row or ""].all_or_nothing
+    if is_whole or (name in ("grid_mw", "facility_mw") and not (problem.racks or problem.plants)):
+        return
     allows_more = not (name == "grid_mw" and problem.supplies[field.row or ""].is_committed)
-    allows_more &= not (table == "contracts" and problem.contracts[field.row or ""].all_or_nothing)
     for rank, (text, value) in enumerate(_steps(case, field, first, max(row.limit for row in rows), hall_mw)):
         yield Easing(limit_name(first), first.path, text, {field: value}, nearness - rank / 100, allows_more)
 

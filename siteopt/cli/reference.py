@@ -1,19 +1,31 @@
-"""The input reference, from the schema. `python -m siteopt.case.reference > docs/reference.md` rewrites it."""
+"""The input reference, from the schema. `python -m siteopt.cli.reference > docs/reference.md` rewrites it."""
+
+from collections.abc import Container
 
 from pydantic import BaseModel
 
 from siteopt.case.fields import bounds, choices, meanings, shapes
 from siteopt.case.schema import SECTIONS, TABLES, CaseSchema
 from siteopt.case.values import Series
+from siteopt.screening import spec
 
 _INTRODUCTION = """\
 # Input reference
 
-<!-- Generated from the schema: python -m siteopt.case.reference > docs/reference.md -->
+<!-- Generated from the schema: python -m siteopt.cli.reference > docs/reference.md -->
 
-Every key of a case. [Writing a case](cases.md) explains yearly and hourly values, `from:`, `extends:` and `--set`.
+Every key of a case, and of a screen.
+[Writing a case](cases.md) explains yearly and hourly values, `from:`, `extends:` and `--set`.
 Units are in the names, shares and rates are fractions, and money is in one currency, nominal. Unknown keys are errors.
 """
+_SCREEN_PARTS: dict[str, type[BaseModel]] = {
+    "candidates": spec.Candidates,
+    "markets": spec.Market,
+    "exclude": spec.Exclusion,
+    "lines": spec.Lines,
+    "fibre": spec.Network,
+    "demand": spec.Demand,
+}
 _SIGNS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
 
@@ -21,14 +33,24 @@ def reference_markdown() -> str:
     parts = [_INTRODUCTION, _section("Top level", CaseSchema)]
     parts += [_section(f"`{name}`", model) for name, model in (SECTIONS | TABLES).items()]
     parts.append(_section("An hourly series", Series))
+    parts.append(_section("A screen", spec.ScreenSpec))
+    parts.append(_section("A layer of a screen", spec.Layer))
+    for key, model in _SCREEN_PARTS.items():
+        parts.append(_section(f"A screen's `{key}`", model, leave_out=spec.Layer.model_fields))
     return "\n".join(parts)
 
 
-def _section(title: str, model: type[BaseModel]) -> str:
+def _link(model: type[BaseModel], name: str) -> str:
+    if model is CaseSchema:
+        return f"[{'table' if name in TABLES else 'section'}](#{name})"
+    return f"[see below](#a-screens-{name})" if name in _SCREEN_PARTS else "[a layer](#a-layer-of-a-screen)"
+
+
+def _section(title: str, model: type[BaseModel], leave_out: Container[str] = ()) -> str:
     lines = [f"## {title}", "", model.__doc__ or "", "", "| Field | Value | Default | Meaning |", "|---|---|---|---|"]
-    for name, field in model.model_fields.items():
+    for name, field in (item for item in model.model_fields.items() if item[0] not in leave_out):
         shape = shapes(model).get(name)
-        value = [shape.value if shape else f"[{'table' if name in TABLES else 'section'}](#{name})"]
+        value = [shape.value if shape else _link(model, name)]
         value += [f"{_SIGNS[rule]} {limit:g}" for rule, limit in bounds(model, name).items()]
         options = ", ".join(f"`{choice}`" for choice in choices(model, name))
         default = "required" if field.is_required() else ""

@@ -1,0 +1,39 @@
+"""Runs a command, and measures it from the start of its process."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+MODELS = Path(__file__).parents[1] / "models"
+
+
+@dataclass(frozen=True)
+class Measured:
+    output: bytes
+    seconds: float
+    peak_mb: float
+    """Of its largest process."""
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.output)
+
+
+def measure(*command: object) -> Measured:
+    with tempfile.TemporaryFile() as output:
+        started = time.monotonic()
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.monotonic() - started, status
+        output.seek(0)
+        return Measured(output.read(), seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+
+
+def siteopt(*arguments: object) -> Measured:
+    return measure(sys.executable, "-m", "siteopt", *arguments)

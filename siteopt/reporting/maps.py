@@ -1,0 +1,159 @@
+"""A map that fits its places, anywhere in the world."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from siteopt.engineering.hours import Floats
+from siteopt.reporting.style import GREY, INK, RULE
+from siteopt.reporting.vega import Spec
+from siteopt.resources import COUNTRIES_MAP, STATES_MAP
+
+_EARTH_KM = 6371.0
+_SEA, _LAND = "#E8F0F6", "#FBFBFA"
+_LETTER_PX, _LINE_PX = 6.2, 13
+
+
+@dataclass(frozen=True)
+class Pin:
+    lat: float
+    lon: float
+    group: str
+    tooltip: str
+    label: str = ""
+    area_px: float = 40
+
+
+@dataclass(frozen=True)
+class PinStyle:
+    color: str
+    shape: str = "circle"
+
+
+class View:
+    """Equal-area and centred on its places; or the whole world, if they are far apart."""
+
+    def __init__(self, pins: Sequence[Pin], width: int, height: int, least_km: float) -> None:
+        self.width, self.height, self._centre = width, height, (0.0, 0.0)
+        lon, lat = np.radians([[pin.lon, pin.lat] for pin in pins]).T
+        x, y, z = (np.cos(lat) * np.cos(lon)).mean(), (np.cos(lat) * np.sin(lon)).mean(), np.sin(lat).mean()
+        self._centre = math.atan2(y, x), math.atan2(z, math.hypot(x, y))
+        flat = self._azimuthal(lon, lat)
+        self.is_world = bool(np.hypot(*flat).max() > 1.05)
+        low, high = flat.min(axis=1), flat.max(axis=1)
+        span = np.maximum((high - low) * [1.3, 1.25], least_km / _EARTH_KM * np.array([1, height / width]))
+        self.scale = float(min(width / span[0], height / span[1]))
+        self._offset = np.array([width, height]) / 2 - self.scale * (low + high) / 2 * [1, -1]
+        if self.is_world:
+            self.scale, self._offset = min(width / 2 / math.pi, height / 2.5), np.array([width / 2, 0.56 * height])
+
+    @property
+    def km_per_px(self) -> float:
+        return _EARTH_KM / self.scale
+
+    def pixels(self, lon_lat: Floats) -> Floats:
+        lon, lat = np.radians(lon_lat).T
+        flat = np.array([lon, lat]) if self.is_world else self._azimuthal(lon, lat)
+        return np.asarray(flat.T * [self.scale, -self.scale] + self._offset)
+
+    def projection(self) -> Spec:
+        common = {
+            "scale": self.scale,
+            "translate": self._offset.tolist(),
+            "clipExtent": [[0, 0], [self.width, self.height]],
+        }
+        if self.is_world:
+            return common | {"type": "equirectangular"}
+        return common | {"type": "azimuthalEqualArea", "rotate": [-math.degrees(angle) for angle in self._centre]}
+
+    def _azimuthal(self, lon: Floats, lat: Floats) -> Floats:
+        (lon0, lat0), across = self._centre, np.cos(lat) * np.cos(lon - self._centre[0])
+        k = np.sqrt(2 / np.maximum(1e-9, 1 + math.sin(lat0) * np.sin(lat) + math.cos(lat0) * across))
+        return np.array(
+            [k * np.cos(lat) * np.sin(lon - lon0), k * (math.cos(lat0) * np.sin(lat) - math.sin(lat0) * across)]
+        )
+
+
+def map_spec(view: View, pins: Sequence[Pin], styles: dict[str, PinStyle], overlays: Sequence[Spec] = ()) -> Spec:
+    """Later pins lie on top, and are the first to get room for their labels. `styles` may also explain overlays."""
+    xy = view.pixels(np.array([[pin.lon, pin.lat] for pin in pins]))
+    rows = [
+        {"x": round(x, 1), "y": round(y, 1), "group": pin.group, "area": pin.area_px, "tip": pin.tooltip}
+        for pin, (x, y) in zip(pins, xy.tolist(), strict=True)
+    ]
+    at = {axis: {"field": axis, "type": "quantitative", "scale": None, "axis": None} for axis in "xy"}
+
+    def by_group(values: list[str]) -> Spec:
+        legend = {"orient": "bottom", "columns": max(1, view.width // 150), "symbolStrokeWidth": 0, "symbolOpacity": 1}
+        return {
+            "field": "group",
+            "type": "nominal",
+            "scale": {"domain": list(styles), "range": values},
+            "legend": legend,
+        }
+
+    points = {
+        "data": {"values": rows},
+        "mark": {"type": "point", "filled": True, "opacity": 0.9, "stroke": "white", "strokeWidth": 0.6},
+        "encoding": at
+        | {
+            "fill": by_group([style.color for style in styles.values()]),
+            "shape": by_group([style.shape for style in styles.values()]),
+            "size": {"field": "area", "type": "quantitative", "scale": None, "legend": None},
+            "description": {"field": "tip"},
+        },
+    }
+    labels = {
+        "data": {"values": _labels(view, pins, xy)},
+        "mark": {"type": "text", "align": "left", "baseline": "middle", "color": INK, "aria": False},
+        "encoding": at | {"text": {"field": "text"}},
+    }
+    frame = {"data": {"values": [{}]}, "mark": {"type": "rect", "fill": _SEA, "stroke": RULE, "aria": False}}
+    base = [
+        _shapes(COUNTRIES_MAP.name, {"feature": "countries"}, fill=_LAND, stroke=GREY, strokeWidth=0.5),
+        *(
+            []
+            if view.is_world
+            else [_shapes(STATES_MAP.name, {"mesh": "states"}, fill=None, stroke="#C9D0D6", strokeWidth=0.5)]
+        ),
+    ]
+    shapes = [layer | {"projection": view.projection()} for layer in (*base, *overlays)]
+    return {"width": view.width, "height": view.height, "layer": [frame, *shapes, points, labels]}
+
+
+@cache
+def _topology(name: str) -> Any:
+    return json.loads((COUNTRIES_MAP.parent / name).read_text(encoding="utf-8"))
+
+
+def _shapes(name: str, part: Spec, **look: Any) -> Spec:
+    data = {"values": _topology(name), "format": {"type": "topojson", **part}}
+    return {"data": data, "mark": {"type": "geoshape", "aria": False, **look}}
+
+
+def _labels(view: View, pins: Sequence[Pin], xy: Floats) -> list[Spec]:
+    """Beside, above or below its pin. One that would cover another, or a labelled pin, is left out."""
+    named = [
+        (pin, x, y, math.sqrt(pin.area_px) / 2) for pin, (x, y) in zip(pins, xy.tolist(), strict=True) if pin.label
+    ]
+    boxes, labels = [(x - r, y - r, x + r, y + r) for _, x, y, r in named], []
+    for pin, x, y, r in reversed(named):
+        width = _LETTER_PX * sum(2 if ord(letter) > 0x2E7F else 1 for letter in pin.label)
+        for left, middle in (
+            (x + r + 3, y),
+            (x - r - 3 - width, y),
+            (x - width / 2, y - r - 8),
+            (x - width / 2, y + r + 9),
+        ):
+            box = (left, middle - _LINE_PX / 2, left + width, middle + _LINE_PX / 2)
+            inside = min(box) >= 0 and box[2] <= view.width and box[3] <= view.height
+            if inside and not any(box[0] < b[2] and b[0] < box[2] and box[1] < b[3] and b[1] < box[3] for b in boxes):
+                boxes.append(box)
+                labels.append({"x": round(left, 1), "y": round(middle, 1), "text": pin.label})
+                break
+    return labels

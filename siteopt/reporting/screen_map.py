@@ -1,0 +1,91 @@
+"""The map of a screen."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from siteopt.reporting.maps import Pin, PinStyle, View, map_spec
+from siteopt.reporting.style import BLUE, GREEN, GREY, MUTED, ORANGE, PINK, VERMILION
+from siteopt.reporting.vega import Spec, to_png, to_svg
+from siteopt.screening.screen import Screened
+
+_WIDTH, _HEIGHT, _LEAST_KM = 1000, 640, 4.0
+_MOST_OF_A_KIND, _MOST_LABELS, _MOST_SHAPES = 1500, 15, 20_000
+_PINS = {
+    "excluded": ("Excluded", PinStyle(VERMILION, "triangle-down"), 26),
+    "passed": ("Passed", PinStyle(GREY), 22),
+    "best": ("Best", PinStyle(BLUE, "diamond"), 110),
+}
+_LINE = "M-1,-0.15H1V0.15H-1Z"
+_LAYERS = {
+    "markets": ("Market edge", MUTED),
+    "exclusions": ("Excluded land", GREEN),
+    "line": ("Line", ORANGE),
+    "fibre": ("Fibre", PINK),
+}
+
+
+def screen_pictures(screened: Screened) -> dict[str, bytes]:
+    table, pins, thinned = screened.survey.table.dropna(subset="lat"), [], False
+    table = table[~table["reasons"].str.contains("look swapped")] if table["rank"].notna().any() else table
+    for status, (group, _, area_px) in _PINS.items():
+        rows = table[table["status"] == status].sort_values("rank", ascending=False)
+        step = 1 if status == "best" else max(1, -(-len(rows) // _MOST_OF_A_KIND))
+        thinned |= step > 1
+        pins += [_pin(row, screened.cost_column, group, area_px) for row in rows[::step].to_dict("records")]
+    view = View(pins, _WIDTH, _HEIGHT, _LEAST_KM)
+    styles, overlays = {group: style for group, style, _ in reversed(_PINS.values())}, []
+    for key, (name, color) in _LAYERS.items():
+        if layer := _overlay(
+            view, np.concatenate([np.empty(0, object), *screened.survey.drawn.get(key, [])]), color, key == "exclusions"
+        ):
+            styles[name] = PinStyle(color, "square" if key == "exclusions" else _LINE)
+            overlays.append(layer)
+    passed = int(screened.survey.table["rank"].notna().sum())
+    notes = [
+        "Numbers are ranks by estimated cost.",
+        "Only a sample of the others is drawn." * thinned,
+        "Base map: Natural Earth, US Census Bureau.",
+    ]
+    title = {
+        "text": f"{passed:,} of {len(screened.survey.table):,} candidates pass",
+        "subtitle": " ".join(filter(None, notes)),
+        "fontSize": 16,
+    }
+    svg = to_svg(map_spec(view, pins, styles, overlays) | {"title": title, "padding": 12})
+    return {"map.svg": svg.encode(), "map.png": to_png(svg, 1.5)}
+
+
+def _pin(row: dict[Any, Any], cost_column: str, group: str, area_px: float) -> Pin:
+    if pd.isna(row["rank"]):
+        return Pin(row["lat"], row["lon"], group, f"{row['name']}: {row['reasons']}", area_px=area_px)
+    unit = "GPU-hour" if cost_column.endswith("hour") else "MWh"
+    facts = [f"rank {row['rank']}", row["market"], f"about {row[cost_column]:.3f} per {unit}", row["remarks"]]
+    label = str(row["rank"]) if row["status"] == "best" and row["rank"] <= _MOST_LABELS else ""
+    return Pin(row["lat"], row["lon"], group, f"{row['name']}: {', '.join(filter(None, facts))}", label, area_px)
+
+
+def _overlay(view: View, shapes: Any, color: str, filled: bool) -> Spec | None:
+    """Only what is in view and large enough to see."""
+    degrees = view.km_per_px / 111 / 2
+    parts = shapely.get_parts(shapely.get_parts(shapes))
+    corners = [view.pixels(shapely.bounds(parts)[:, pair]) for pair in ([0, 1], [2, 3], [0, 3], [2, 1])]
+    low, high = np.min(corners, axis=0), np.max(corners, axis=0)
+    size = (high - low).max(axis=1, initial=0)
+    seen = (high > -size[:, None]).all(axis=1) & (low < np.array([view.width, view.height]) + size[:, None]).all(axis=1)
+    seen &= (size > 0.5) | (shapely.get_dimensions(parts) == 0)
+    parts = shapely.simplify(parts[seen][np.argsort(-size[seen])[:_MOST_SHAPES]], degrees)
+    if not len(parts):
+        return None
+    is_area = shapely.get_dimensions(parts) == 2
+    fills = filled and is_area.all()
+    # On a sphere, the inside of a ring is to its right.
+    parts[is_area] = (
+        shapely.orient_polygons(parts[is_area], exterior_cw=True) if fills else shapely.boundary(parts[is_area])
+    )
+    feature = {"type": "Feature", "geometry": json.loads(shapely.to_geojson(shapely.geometrycollections(parts)))}
+    look = {"fill": color if fills else None, "fillOpacity": 0.35, "stroke": color, "strokeWidth": 0.8}
+    return {"data": {"values": [feature]}, "mark": {"type": "geoshape", "aria": False, **look}}

@@ -1,0 +1,1 @@
+"""Screens candidate places against the layers of a map."""

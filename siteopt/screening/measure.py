@@ -1,0 +1,181 @@
+"""Holds the candidates against each layer: what excludes them, how far things are, and which market they are in."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from siteopt.case.files.document import Record, find_place
+from siteopt.engineering.hours import Floats
+from siteopt.engineering.latency import round_trip_ms
+from siteopt.findings import Findings, Place, listed, refuse
+from siteopt.screening.distances import nearest_km, touching
+from siteopt.screening.layers import Features, Shapes, is_on_land, load_layer, swapped
+from siteopt.screening.spec import EVERYWHERE, Covering, Demand, Exclusion, Lines, Network, ScreenSpec
+from siteopt.wording import counted
+
+_HULL_MARGIN_KM = 10.0
+_MOST_KV = 2000
+
+
+@dataclass(eq=False)
+class Survey:
+    document: Record
+    shapes: Shapes
+    findings: Findings
+    table: pd.DataFrame
+    """A row for each candidate."""
+    reasons: list[tuple[str, int, str]] = field(default_factory=list)
+    """For exclusions: the rule, the candidate's position, and the words."""
+    unknown: dict[str, Any] = field(default_factory=dict)
+    """By network, where the distance is neither known nor assumed."""
+    remarks: list[tuple[int, str]] = field(default_factory=list)
+    drawn: dict[str, list[Shapes]] = field(default_factory=dict)
+
+    def place(self, *steps: str | int) -> Place:
+        return find_place(self.document, steps)
+
+    def exclude(self, rule: str, where: Any, text: Any = None) -> None:
+        self.reasons += [(rule, int(i), text(i) if text else rule) for i in np.flatnonzero(where)]
+
+    @property
+    def placed(self) -> Any:
+        return ~shapely.is_missing(self.shapes)
+
+
+def measure(spec: ScreenSpec, survey: Survey) -> None:
+    survey.exclude("no usable coordinates", ~survey.placed)
+    survey.table["connection_cost"] = 0.0
+    with survey.findings.collect():
+        _assign_markets(spec, survey)
+    for index, exclusion in enumerate(spec.exclude):
+        with survey.findings.collect():
+            _exclude(exclusion, survey, survey.place("exclude", index))
+    for name, key, network in (("line", "lines", spec.lines), ("fibre", "fibre", spec.fibre)):
+        with survey.findings.collect():
+            if network:
+                _connect(name, network, survey, survey.place(key))
+    for index, demand in enumerate(spec.demand):
+        with survey.findings.collect():
+            _reach(demand, survey, survey.place("demand", index))
+
+
+def _assign_markets(spec: ScreenSpec, survey: Survey) -> None:
+    areas, likes = list[Any](), list[str]()
+    for index, market in enumerate(spec.markets):
+        place = survey.place("markets", index)
+        features = load_layer(market, place, survey.findings)[0]
+        if (shapely.get_dimensions(features.shapes) < 2).all():
+            raise refuse(features.place, "it has no areas, so it cannot give markets", "Use a layer of polygons.")
+        for value, like in market.like.items() if isinstance(market.like, dict) else [("", market.like)]:
+            shapes = features.shapes[features.having(market.column, [value])] if market.column else features.shapes
+            if not len(shapes):
+                raise refuse(
+                    place,
+                    f"no area has {market.column} = {value}",
+                    f"It has {listed(features.texts(market.column or '').unique(), 30)}.",
+                )
+            areas, likes = [*areas, *shapes], likes + [like] * len(shapes)
+    survey.drawn["markets"] = [all_areas := np.array(areas, dtype=object)]
+    points, first = shapely.point_on_surface(survey.shapes), np.full(len(survey.shapes), len(likes))
+    area, candidate = touching(points, all_areas)
+    np.minimum.at(first, candidate, area)
+    names = np.array([*likes, spec.elsewhere], dtype=object)
+    survey.table["like"], outside = names[first], survey.placed & (first == len(likes))
+    if shared := len(set(candidate[names[area] != names[first[candidate]]])):
+        survey.findings.warn(
+            survey.place("markets"),
+            f"{counted(shared, 'candidate')} in more than one market",
+            "The first that is listed counts.",
+        )
+    mirrored = np.zeros(len(points), dtype=bool)
+    if spec.candidates.swap is None and likes:
+        mirrored[touching(swapped(points), all_areas)[1]] = True
+        if not candidate.size and mirrored.mean() > 0.5:
+            message = "latitude and longitude look swapped: as given, no candidate is in a market, and swapped most are"
+            raise refuse(survey.place("candidates"), message, "Add `swap: true`, or `swap: false` if they are right.")
+    elif spec.candidates.swap is None:
+        mirrored = is_on_land(swapped(points))
+    suspects = np.flatnonzero(outside & mirrored)
+    mirrored[:] = False
+    mirrored[suspects] = ~is_on_land(points[suspects])
+    survey.exclude("latitude and longitude look swapped", mirrored)
+    survey.exclude("in no market", outside & ~mirrored & (spec.elsewhere is None))
+
+
+def _covered(layer: Covering, whole: Features, survey: Survey, place: Place) -> Any:
+    if layer.coverage and layer.coverage.file == EVERYWHERE:
+        return survey.placed
+    if layer.coverage:
+        return nearest_km(survey.shapes, load_layer(layer.coverage, place, survey.findings)[0].shapes, 0) == 0
+    hull = shapely.segmentize(shapely.convex_hull(shapely.geometrycollections(whole.shapes)), 0.01)
+    return np.isfinite(nearest_km(survey.shapes, np.array([hull]), _HULL_MARGIN_KM))
+
+
+def _exclude(exclusion: Exclusion, survey: Survey, place: Place) -> None:
+    features, whole = load_layer(exclusion, place, survey.findings)
+    name = exclusion.name or Path(exclusion.file).name.partition(".")[0]
+    km = nearest_km(survey.shapes, features.shapes, exclusion.buffer_km)
+    survey.exclude(name, np.isfinite(km), lambda i: f"{km[i]:.3g} km from {name}" if km[i] else f"in {name}")
+    survey.drawn.setdefault("exclusions", []).append(features.shapes)
+    if (unchecked := survey.placed & np.isinf(km) & ~_covered(exclusion, whole, survey, place)).any():
+        survey.remarks += [(int(i), f"not checked for {name}") for i in np.flatnonzero(unchecked)]
+        message = f"{counted(unchecked.sum(), 'candidate')} outside the coverage of {name}, and not checked for it"
+        survey.findings.warn(place, message, "If the layer is complete, add `coverage: everywhere`.")
+
+
+def _connect(name: str, network: Network, survey: Survey, place: Place) -> None:
+    features, whole = load_layer(network, place, survey.findings)
+    if isinstance(network, Lines) and network.min_kv:
+        features = _high_voltage(network, features, survey.findings, place)
+    covered, km = _covered(network, whole, survey, place), np.full(len(survey.shapes), np.nan)
+    km[covered] = nearest_km(survey.shapes[covered], features.shapes)
+    survey.table[f"{name}_km"], survey.drawn[name] = km, [features.shapes]
+    outside, assumed = survey.placed & ~covered, network.unknown_km
+    survey.table["connection_cost"] += network.cost_per_km * np.where(covered, km, assumed or 0.0)
+    if network.max_km is not None:
+        rule = f"over {network.max_km:g} km from {'a line' if name == 'line' else name}"
+        survey.exclude(rule, km > network.max_km, lambda i: f"{rule} ({km[i]:,.1f} km)")
+    if outside.any():
+        fate = "unknown, and not in the cost" if assumed is None else f"unknown, and assumed to be {assumed:g} km"
+        survey.remarks += [(int(i), f"distance to {name} {fate}") for i in np.flatnonzero(outside)]
+        message = f"{counted(outside.sum(), 'candidate')} outside the layer's coverage: the distance is {fate}"
+        survey.findings.warn(
+            place, message, "State its `coverage`" + (", or assume `unknown_km`." if assumed is None else ".")
+        )
+    if assumed is None:
+        survey.unknown[name] = outside
+
+
+def _high_voltage(lines: Lines, features: Features, findings: Findings, place: Place) -> Features:
+    texts = features.texts(lines.voltage or features.find("voltage", "voltage_kv", "kv") or "voltage")
+    # OpenStreetMap lists each circuit's volts, and HIFLD writes -999999 for unknown.
+    figures = {text: re.findall(r"-?\d+(?:\.\d+)?", re.sub(r"(?<=\d),(?=000\b)", "", text)) for text in texts.unique()}
+    kv: Floats = texts.map({text: max(map(float, found), default=0.0) for text, found in figures.items()}).to_numpy(
+        float
+    )
+    if (in_volts := kv > _MOST_KV).any():
+        findings.warn(place, f"{counted(in_volts.sum(), 'voltage')} above {_MOST_KV:,} read as volts, not kV", "")
+        kv = np.where(in_volts, kv / 1000, kv)
+    if unknown := int((kv <= 0).sum()):
+        findings.warn(place, f"{counted(unknown, 'line')} of unknown voltage", "They do not count.")
+    if not (kv >= lines.min_kv).any():
+        raise refuse(place, f"no line has {lines.min_kv:g} kV; the highest has {kv.max():g}", "Lower `min_kv`.")
+    return features.only(kv >= lines.min_kv)
+
+
+def _reach(demand: Demand, survey: Survey, place: Place) -> None:
+    if demand.places:
+        targets = load_layer(demand.places, place, survey.findings)[0].shapes
+    else:
+        targets = shapely.points([[demand.lon, demand.lat]])
+    km = np.where(survey.placed, nearest_km(survey.shapes, targets), np.nan)
+    ms = np.vectorize(round_trip_ms)(km)
+    survey.table[f"{demand.name}_km"], survey.table[f"{demand.name}_ms"] = km, ms
+    if demand.max_latency_ms is not None:
+        rule = f"over {demand.max_latency_ms:g} ms from {demand.name}"
+        survey.exclude(rule, ms > demand.max_latency_ms, lambda i: f"{rule} (about {ms[i]:.1f} ms)")

@@ -1,0 +1,94 @@
+"""A quick cost for each candidate: the audited block at a site like it, in its climate, with its own opening cost."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from siteopt.case import catalog
+from siteopt.case.case import Case, origin_of
+from siteopt.case.files.document import path_segment
+from siteopt.case.load import read_again
+from siteopt.case.schema import Site
+from siteopt.engineering.hours import Floats
+from siteopt.findings import Place, refuse, suggest
+from siteopt.problem.problem import Problem
+from siteopt.study.block import Block, BlockCost, block_at, block_of, cheapest_block
+
+REGIONAL_FIELDS = (
+    "market", "open_cost", "fixed_cost_per_year", "hall_cost_index", "delivery_per_mwh", "demand_charge_per_kw_month",
+    "tariff", "water_price_per_m3", "sales_tax_rate", "sales_tax_exempt_share", "property_tax_rate",
+    "equipment_tax_rate", "tax_abatement", "incentive_share",
+)  # fmt: skip
+"""What a candidate takes from the site that it is like."""
+_BLOCK_MW, _A_SUM = 10.0, 1e7
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Candidates that are like one site, in one climate."""
+
+    like: str
+    climate: str | None
+
+
+class Pricing:
+    def __init__(self, case: Case, kinds: Iterable[Kind], system: str | None, place: Place) -> None:
+        self.rows = {kind.like: _row_like(case, kind.like) for kind in kinds}
+        names = {kind: f"screened {number}" for number, kind in enumerate(kinds)}
+        rows = {name: self.rows[kind.like] | {"grid_mw": 0, "climate": kind.climate} for kind, name in names.items()}
+        # Loading them gives each its market, catalog figures and weather, as the screened case will.
+        self._case = read_again(case, {f"sites.{path_segment(name)}": row | _near(case) for name, row in rows.items()})
+        sites = {site.name: site for site in self._case.sites}
+        self.sites = {kind: sites[name] for kind, name in names.items()}
+        problem = Problem(case)
+        if system is not None and system not in problem.systems:
+            raise refuse(place, f"the case has no system '{system}'", suggest(system, problem.systems))
+        block = block_of(problem, _BLOCK_MW, system) if system else cheapest_block(problem, _BLOCK_MW)
+        if block is None:
+            raise refuse(
+                place,
+                "the case cannot put such a system into a new hall within its horizon",
+                "Check its dates and designs.",
+            )
+        self.block: Block = block
+        self._site_parts: dict[str, tuple[float, float]] = {}
+
+    def costs(self, kind: Kind, extra_cost: Floats, grid_mw: Floats) -> tuple[BlockCost, Floats]:
+        """What a site costs whatever its size is spread over all that its connection can power."""
+        site = self.sites[kind]
+        bare = self._cost(site, open_cost=0.0, fixed_cost_per_year=0.0)
+        if kind.like not in self._site_parts:
+            whole, dearer = self._cost(site).cost, self._cost(site, open_cost=site.open_cost + _A_SUM).cost
+            self._site_parts[kind.like] = whole - bare.cost, (dearer - whole) / _A_SUM
+        own, per_money = self._site_parts[kind.like]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return bare, bare.cost + (own + per_money * extra_cost) * bare.facility_mw / grid_mw
+
+    def _cost(self, site: Site, **changes: float) -> BlockCost:
+        cost = block_at(self._case, site.model_copy(update=changes), self.block)
+        if cost is None:
+            raise refuse(Place(), "every design for this system needs a body of water", "Add one that does not.")
+        return cost
+
+
+def check_like(case: Case, like: str, place: Place) -> None:
+    known = [*(site.name for site in case.sites), *catalog.entries("sites")]
+    if like not in known:
+        raise refuse(place, f"neither the case nor the catalog has a site called '{like}'", suggest(like, known))
+
+
+def _near(case: Case) -> dict[str, float]:
+    """A workload with a limit on latency needs every site to be somewhere."""
+    return {"lat": 0.0, "lon": 0.0} if any(workload.max_latency_ms for workload in case.workloads) else {}
+
+
+def _row_like(case: Case, like: str) -> dict[str, Any]:
+    """A row of `sites` with the regional terms of another. Catalog figures stay such, and keep their sources."""
+    site = next((each for each in case.sites if each.name == like), None)
+    if site is None:
+        return {"from": like}
+    uses = [use for use in origin_of(case).catalog_uses if (use.table, use.row) == ("sites", like)]
+    own = site.model_dump(mode="json", exclude_unset=True, include=set(REGIONAL_FIELDS) - {use.field for use in uses})
+    return ({"from": uses[0].entry} if uses else {}) | own

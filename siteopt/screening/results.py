@@ -1,0 +1,124 @@
+"""What a screen writes: a `sites` table and a case that uses it, every candidate, and a summary."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import pandas as pd
+
+from siteopt.atomic import write_files
+from siteopt.case.case import origin_of
+from siteopt.case.files.content import shown
+from siteopt.case.site_weather import FAR_KM
+from siteopt.findings import Place, refuse
+from siteopt.plan.files import check_writable, csv_text, json_text
+from siteopt.screening.candidates import grid_mw_of
+from siteopt.screening.schema import Screening
+from siteopt.screening.screen import Screened
+from siteopt.screening.tables import LON_LAT
+
+SUMMARY_FILE = "screen.json"
+_FILES = ("sites.csv", "case.yaml", "candidates.csv", "candidates.gpkg", "map.svg", "map.png")
+_FIRST_COLUMNS = ["rank", "name", "status", "reasons"]
+
+
+def check_folder(folder: Path) -> None:
+    check_writable(folder)
+    if not (folder / SUMMARY_FILE).is_file():
+        for path in (folder / name for name in _FILES if (folder / name).exists()):
+            raise refuse(
+                Place(shown(folder)),
+                f"the results would overwrite {shown(path)}, which is yours",
+                "Choose another folder with -o.",
+            )
+
+
+def summary_of(screened: Screened) -> Screening:
+    table, survey = screened.survey.table, screened.survey
+    best = table[table["status"] == "best"].sort_values("rank").drop(columns=["status", "reasons"])
+    return Screening(
+        case=screened.case.name,
+        candidates=len(table),
+        passed=int(table["rank"].notna().sum()),
+        excluded_by=screened.excluded_by,
+        system=screened.pricing and screened.pricing.block.system,
+        best=tuple(json.loads(best.to_json(orient="records", double_precision=12))),
+        warnings=tuple(map(str, dict.fromkeys(survey.findings.warnings))),
+    )
+
+
+def write_results(screened: Screened, summary: Screening, pictures: dict[str, bytes], folder: Path) -> None:
+    table, base = _all_candidates(screened), origin_of(screened.case).path
+    if any(
+        path.resolve().parent == folder.resolve() and path.name in _FILES for path in origin_of(screened.case).files
+    ):
+        raise refuse(Place(shown(folder)), "the screen's own case is in this folder", "Choose another folder with -o.")
+    case = {"format": 1, "extends": _relative(base, folder), "name": f"{screened.case.name}-screened"}
+    case |= {"sites": "sites.csv"} if summary.best else {}
+    texts = {
+        "sites.csv": _sites_csv(screened),
+        "case.yaml": "# The case, with the best of the screened candidates beside its own sites.\n"
+        + "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in case.items()),
+        "candidates.csv": csv_text(
+            list(table.columns), table.astype(object).where(table.notna(), None).to_numpy().tolist()
+        ),
+    }
+    files = {name: text.encode() for name, text in texts.items()} | {"candidates.gpkg": _geopackage(screened, table)}
+    write_files(folder, files | pictures | {SUMMARY_FILE: json_text(summary.model_dump(mode="json")).encode()})
+
+
+def _relative(path: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:
+        # On another drive.
+        return path.resolve().as_posix()
+
+
+def _all_candidates(screened: Screened) -> pd.DataFrame:
+    """The best first. The user's own columns follow ours."""
+    table = screened.survey.table
+    first = [*_FIRST_COLUMNS, screened.cost_column]
+    table = table[[*first, *(name for name in table if name not in first)]].astype({"power_from": "string"})
+    taken, own = {"fid", "geom", "geometry", *(str(name).casefold() for name in table)}, {}
+    for name, values in screened.own_columns.items():
+        name = str(name)
+        while name.casefold() in taken:
+            name = f"source_{name}"
+        taken.add(name.casefold())
+        own[name] = values if pd.api.types.is_numeric_dtype(values) else values.astype("string")
+    return pd.concat([table, pd.DataFrame(own, index=table.index)], axis=1).sort_values(["rank", "number"])
+
+
+def _geopackage(screened: Screened, table: pd.DataFrame) -> bytes:
+    frame = gpd.GeoDataFrame(table, geometry=screened.survey.shapes[table.index], crs=LON_LAT)
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_file(path := Path(folder, "candidates.gpkg"), layer="candidates", index=False)
+        return path.read_bytes()
+
+
+def _sites_csv(screened: Screened) -> str:
+    table, rows = screened.survey.table, []
+    for each in table[table["status"] == "best"].sort_values("rank").itertuples():
+        row: Any = each
+        assert screened.pricing
+        site = {"name": row.name, **screened.pricing.rows[row.like], "lat": round(row.lat, 6), "lon": round(row.lon, 6)}
+        site |= {"market": row.market, "grid_mw": grid_mw_of(screened.spec, row), "open_cost": round(row.open_cost)}
+        if "climate" in table:
+            # Without a name, a far climate draws the warning that it deserves.
+            site["climate"] = row.climate if row.climate_km <= FAR_KM else None
+        notes = [f"rank {row.rank}", "grid MW assumed" * row.grid_mw_assumed, row.remarks]
+        rows.append(site | {"notes": "; ".join(filter(None, notes))})
+    columns = [*dict.fromkeys(["name", *(name for row in rows for name in row if name != "notes")]), "notes"]
+    return csv_text(columns, ([_cell(row.get(name)) for name in columns] for row in rows))
+
+
+def _cell(value: Any) -> Any:
+    return (
+        "{" + ", ".join(f"{date}: {each:.12g}" for date, each in value.items()) + "}"
+        if isinstance(value, dict)
+        else value
+    )

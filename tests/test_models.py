@@ -11,10 +11,10 @@ from siteopt.case.json_schema import json_schema
 from siteopt.cli.reference import reference_markdown
 from siteopt.resources import MODELS_DIR
 
+from support.cases import CASE_FILES
 from support.command import run, run_json
 
 MODELS = sorted(path.parent.name for path in MODELS_DIR.glob("*/case.yaml"))
-CASE_FILES = [path for path in sorted(MODELS_DIR.glob("*/*.yaml")) if "\ncase:" not in path.read_text(encoding="utf-8")]
 
 
 def _as_json(node):

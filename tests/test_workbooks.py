@@ -16,7 +16,7 @@ from siteopt.case.case import origin_of
 from siteopt.case.values import clean_name
 from siteopt.resources import MODELS_DIR
 
-from support.cases import BUYER, SITE, write_case
+from support.cases import BUYER, CASE_FILES, SITE, write_case
 from support.command import run
 from support.random_cases import random_case
 
@@ -64,9 +64,7 @@ def _renamed(text, names):
     return re.sub(r'"(\w+)"', lambda match: json.dumps(names.get(match[1], match[1]), ensure_ascii=False), text)
 
 
-@pytest.mark.parametrize(
-    "path", sorted(MODELS_DIR.glob("*/*.yaml")), ids=lambda path: f"{path.parent.name}/{path.name}"
-)
+@pytest.mark.parametrize("path", CASE_FILES, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_each_example_keeps_its_meaning_and_its_catalog_references(tmp_path, path):
     run("convert", path, tmp_path / "a.xlsx")
     run("convert", tmp_path / "a.xlsx")

@@ -6,7 +6,9 @@ import json
 import numpy as np
 
 import siteopt
+from siteopt.resources import MODELS_DIR
 
+CASE_FILES = [path for path in sorted(MODELS_DIR.glob("*/*.yaml")) if "\ncase:" not in path.read_text(encoding="utf-8")]
 SITE = {"name": "a", "market": "m", "grid_mw": 10}
 DESIGN = {"name": "hall", "cooling": "air", "rack_kw": 100, "hall_mw": 1, "life_years": 1, "pue": 1}
 # A rack is one system: 100 GPUs and 0.1 MW. A hall holds ten.

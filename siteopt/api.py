@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ from siteopt.study.bids import Bids
 from siteopt.study.saved import SavedPlan, open_plan
 
 if TYPE_CHECKING:
+    from siteopt.reporting.options import Options
     from siteopt.screening.schema import Screening
     from siteopt.solver.solve import Progress
     from siteopt.study.compare.schema import PlanComparison, SiteComparison
@@ -94,6 +96,7 @@ def explain(
     *,
     why_not: Iterable[str] = (),
     at_least: float | None = None,
+    by: str | int | None = None,
     alternatives: int = 0,
     bottlenecks: bool | None = None,
     time_limit: float | None = TIME_LIMIT_SECONDS,
@@ -105,7 +108,9 @@ def explain(
     """
     clock = start_clock(0, time_limit, jobs=jobs)
     with clock.catching_ctrl_c():
-        return explain_on_clock(Path(folder), _texts(why_not), at_least, alternatives, bottlenecks, clock, _quiet, jobs)
+        return explain_on_clock(
+            Path(folder), _texts(why_not), at_least, by, alternatives, bottlenecks, clock, _quiet, jobs
+        )
 
 
 def compare_sites(
@@ -158,6 +163,26 @@ def screen(path: PathLike, folder: PathLike) -> "Screening":
     return summary
 
 
+def report(
+    folder: PathLike,
+    formats: Iterable[str] = ("html",),
+    *,
+    title: str | None = None,
+    organisation: str | None = None,
+    logo: PathLike | None = None,
+    currency: str = "$",
+    paper: str = "a4",
+    template: PathLike | None = None,
+    redact: bool = False,
+) -> list[Path]:
+    """Write `report.*` into the folder of a plan or a comparison, and return the files' paths."""
+    from siteopt.reporting.options import Options
+
+    files = (Path(each) if each else None for each in (logo, template))
+    options = Options(title, organisation, next(files), currency, paper, next(files), redact)
+    return report_on_clock(Path(folder), ",".join(_texts(formats)), options, None, _quiet)
+
+
 def save_plan(plan: Plan, case: Case, folder: PathLike) -> None:
     """Write `plan.json`, its tables as CSV files, and the case's resolved inputs into `folder`."""
     write_plan(plan, case, Path(folder))
@@ -206,24 +231,32 @@ def explain_on_clock(
     folder: Path,
     why_not: Sequence[str],
     at_least: float | None,
+    by: str | int | None,
     alternatives: int,
     bottlenecks: bool | None,
     clock: Clock,
     on_step: Callable[[str], None],
     jobs: int | None,
 ) -> "Explanation":
-    from siteopt.study.choices import choice_of
+    from siteopt.study.choices import choice_of, deadline_of
     from siteopt.study.explain.explain import explain_plan
 
     if not 0 <= alternatives <= _MOST_ALTERNATIVES:
         raise refuse(
             Place(field="--alternatives"), f"{alternatives} is not from 0 to {_MOST_ALTERNATIVES}", "Ask for a few."
         )
-    if at_least is not None and not why_not:
-        raise refuse(Place(field="--at-least"), "it is the size of what --why-not forces in", "Add --why-not NAME.")
+    if (at_least is not None or by is not None) and not why_not:
+        raise refuse(
+            Place(field="--by" if by else "--at-least"), "it is about what --why-not forces in", "Add --why-not NAME."
+        )
     saved = open_plan(folder)
     check_writable(saved.folder)
-    choices = list(dict.fromkeys(choice_of(saved.case, name, "--why-not", at_least) for name in why_not))
+    choices = list(
+        dict.fromkeys(
+            replace(choice_of(saved.case, name, "--why-not", at_least), by=deadline_of(saved.case, by))
+            for name in why_not
+        )
+    )
     clock.deadline -= _SAVING_SECONDS * (1 + alternatives / 2)
     with_reliefs = not (choices or alternatives) if bottlenecks is None else bottlenecks
     return explain_plan(saved, with_reliefs, choices, alternatives, clock, on_step, jobs)
@@ -257,6 +290,36 @@ def compare_plans_on_clock(
         check_writable(folder)
         clock.deadline -= _SAVING_SECONDS
     return plans.compare_plans([open_plan(path) for path in paths], folder, clock, on_step, jobs)
+
+
+def report_on_clock(
+    folder: Path, formats: str, options: "Options", clock: Clock | None, on_step: Callable[[str], None]
+) -> list[Path]:
+    """With a `clock`, the plan is explained first."""
+    from siteopt.reporting.options import FORMATS
+    from siteopt.reporting.plan.facts import Facts
+    from siteopt.reporting.plan.sites import runners_up
+    from siteopt.reporting.write import report_of, write_report
+
+    names = [name.strip(" .").casefold() for name in formats.split(",") if name.strip()]
+    names = list(FORMATS if names == ["all"] else dict.fromkeys(names))
+    options.check(names)
+    folder = folder.parent if folder.suffix == ".json" and folder.is_file() else folder
+    if clock:
+        saved = open_plan(folder)
+        passed_over = [f"sites.{name}" for name in runners_up(Facts(saved.case, saved.plan, options))[:2]]
+        explain_on_clock(folder, passed_over, None, None, 2 * (len(saved.case.sites) > 1), True, clock, on_step, None)
+    on_step("writing the report")
+    return write_report(report_of(folder, options), folder, names, options)
+
+
+def report_of_a_solve(plan: Plan, case: Case, folder: Path) -> Path:
+    from siteopt.reporting.options import Options
+    from siteopt.reporting.plan.build import plan_report
+    from siteopt.reporting.plan.facts import Facts
+    from siteopt.reporting.write import write_report
+
+    return write_report(plan_report(Facts(case, plan, Options())), folder, ["html"], Options())[0]
 
 
 def _quiet(_: object) -> None:

@@ -8,3 +8,4 @@ _ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.pa
 DATA_DIR = _ROOT / "data"
 MODELS_DIR = _ROOT / "models"
 COUNTRIES_MAP, STATES_MAP = DATA_DIR / "maps" / "countries-50m.json", DATA_DIR / "maps" / "states-10m.json"
+FONTS_DIR = DATA_DIR / "fonts"

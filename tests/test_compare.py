@@ -129,6 +129,18 @@ def test_plans_differ_in_inputs_and_decisions_with_a_bridge(tmp_path):
     )
 
 
+def test_plans_of_different_horizons_are_not_ranked(tmp_path):
+    run("solve", write_case(tmp_path), "-o", tmp_path / "one")
+    run("solve", tmp_path, "-o", tmp_path / "two", "--set", "horizon.last=2028")
+    assert siteopt.compare_plans([tmp_path / "one", tmp_path / "two"]).changes[0].better_by is None
+
+
+def test_a_site_that_exists_is_in_the_plan_and_is_not_opened_again(tmp_path):
+    sites = [SITE, SITE | {"name": "old", "open_cost": 9e6, "grid_mw": 0}]
+    new, old = siteopt.compare_sites(write_case(tmp_path, sites=sites, existing=[{"name": "e", "site": "old"}])).sites
+    assert (new.use, old.use, old.block.cost_per_gpu_hour) == ("new racks", "existing", new.block.cost_per_gpu_hour)
+
+
 def test_a_tighter_case_never_beats_the_looser_one(tmp_path):
     path = write_case(tmp_path, sites=[SITES[0], SITES[1] | {"grid_mw": 9}])
     run("solve", path, "-o", tmp_path / "tight", "--set", "limits.max_sites=1")

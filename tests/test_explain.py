@@ -126,9 +126,9 @@ def test_why_not_gives_the_cost_its_causes_and_the_winning_price(tmp_path):
     assert direct(folder, answer.set).objective.value == approx(answer.forced_in.value)
     energy, _, opening = answer.prices
     # It wins with the whole megawatt, not with the one rack that was forced: 30 - 100,000 / 8,760 = 18.58.
-    assert (energy.price, energy.sure_price, opening.price) == (18.5, 18.5, None)
+    assert (energy.price, energy.sure_price, opening.price) == (18.58, 18.58, None)
     assert [row.site for row in direct(folder, energy.set).sites] == ["dear"]
-    assert [row.site for row in direct(folder, {"sites.dear.delivery_per_mwh": 18.6}).sites] == ["a"]
+    assert [row.site for row in direct(folder, {"sites.dear.delivery_per_mwh": 18.59}).sites] == ["a"]
 
 
 @pytest.mark.parametrize(
@@ -138,17 +138,17 @@ def test_why_not_gives_the_cost_its_causes_and_the_winning_price(tmp_path):
             {"systems": [SYSTEM, SYSTEM | {"name": "b", "price": 3e6, "gpus": 200}]},
             "b",
             "systems.b.price",
-            1.99e6,
+            1.999e6,
             2.01e6,
         ),
         (
             {"designs": [DESIGN | {"cost_per_mw": 4e6}, DESIGN | {"name": "b", "cost_per_mw": 5e6, "hall_mw": 2}]},
-            *("b", "designs.b.cost_per_mw", 1.99e6, 2.01e6),
+            *("b", "designs.b.cost_per_mw", 1.999e6, 2.01e6),
         ),
         (
             BUYER
             | {"contracts": [SOLAR, SOLAR | {"name": "b", "price_per_mwh": 20}], "limits": {"min_annual_clean": 1}},
-            *("b", "contracts.b.price_per_mwh", 8.9, 9.1),
+            *("b", "contracts.b.price_per_mwh", 8.99, 9.01),
         ),
         (
             {
@@ -157,17 +157,42 @@ def test_why_not_gives_the_cost_its_causes_and_the_winning_price(tmp_path):
                 "workloads": [{"name": "work"}],
                 "systems": [SYSTEM, SYSTEM | {"name": "b", "price": 4e6, "gpus": 150}],
             },
-            # Seven of them give 1,050 GPUs, and five with three of the others do too.
-            *("b", "systems.b.price", 1.42e6, 1.43e6),
+            # Six of them and one other give the same 1,000 GPUs, for less.
+            *("b", "systems.b.price", 1.499e6, 1.501e6),
         ),
     ],
 )
 def test_a_choice_wins_at_its_price_and_not_above(tmp_path, changes, name, path, price, loses_at):
     folder = saved(tmp_path, **changes)
     assert siteopt.explain(folder, why_not=[name], jobs=1).why_not[0].prices[0].price == approx(price)
-    base = direct(folder).objective.value
-    assert direct(folder, {path: price}).objective.value != approx(base, rel=1e-7)
-    assert direct(folder, {path: loses_at}).objective.value == approx(base, rel=1e-7)
+    base = direct(folder).npv_cost
+    assert direct(folder, {path: price}).npv_cost < base * (1 - 1e-7)
+    assert direct(folder, {path: loses_at}).npv_cost == approx(base, rel=1e-7)
+
+
+def test_where_compute_ties_a_choice_is_judged_by_cost(tmp_path):
+    capped = {"objective": "max_compute", "workloads": [{"name": "w"}], "limits": {"facility_mw": 1}}
+    folder = saved(tmp_path, **capped, sites=[SITE | {"delivery_per_mwh": 30}, DEAR])
+    (answer,) = siteopt.explain(folder, why_not="dear", jobs=1).why_not
+    assert (answer.cost.verdict, answer.prices[0].price) == ("none", 18.58)
+    assert sum(each.amount for each in answer.causes) == approx(117_520)
+
+
+def test_an_offer_can_be_forced_by_a_date_and_what_it_owes_later_is_told(tmp_path):
+    folder = saved(tmp_path, **BUYER, horizon=TWO_YEARS, contracts=[SOLAR | {"term_years": 2}])
+    late, early = (siteopt.explain(folder, why_not="sun", by=by, jobs=1).why_not[0] for by in (None, 2027))
+    assert [late.cost.found, late.owed_after_horizon] == approx([9 * 4380] * 2)
+    assert [early.cost.found, early.owed_after_horizon] == approx([18 * 4380, 0])
+
+
+def test_a_site_that_is_too_small_to_open_is_a_bottleneck(tmp_path):
+    result = explained(tmp_path, sites=[DEAR, SITE | {"grid_mw": 0.1, "open_cost": 2e5}])
+    assert worth(result) == {("grid MW at a", "1 MW more (a hall)"): 338_000}
+
+
+def test_nothing_is_concluded_from_reliefs_that_were_not_tried(tmp_path):
+    result = siteopt.explain(saved(tmp_path, **MERCHANT), time_limit=0.01, jobs=1)
+    assert [(row.limit, row.evidence) for row in result.bottlenecks] == [("not known", "not solved")]
 
 
 def test_why_not_says_what_would_let_an_impossible_choice_in(tmp_path):

@@ -100,6 +100,7 @@ def test_outside_the_coverage_a_distance_is_unknown_and_not_large(tmp_path):
     lines = {"file": layer_file(tmp_path / "l.geojson", [LINE]), "cost_per_km": 2e6, "max_km": 5}
     table = screened(tmp_path, lines=lines)
     assert (np.isnan(table.loc["far", "line_km"]), list(table["rank"])) == (True, [1, 2])
+    assert list(table["status"]) == ["best", "passed"]
     assert screened(tmp_path, lines=lines | {"unknown_km": 0.5})["rank"].to_dict() == {"near": 2, "far": 1}
     assert (
         screened(tmp_path, lines=lines | {"coverage": "everywhere"}).loc["far", "reasons"]
@@ -196,7 +197,7 @@ def test_tables_as_people_write_them(tmp_path, text):
         (PLACES, {"elsewhere": "abilen"}, "Did you mean 'abilene'?"),
         (PLACES, {"exclude": [{"file": "places.csv", "bufer_km": 1}]}, "Did you mean 'buffer_km'?"),
         (PLACES, {"candidates": {"file": "places.csv", "where": {"name": "nowhere"}}}, "no feature"),
-        ("lat,lon,mw\n32,-99,lots\n", {"candidates": {"file": "places.csv", "grid_mw": "mw"}}, "number 2, mw: 'lots'"),
+        ("lat,lon,mw\n32,-99,lots\n", {"candidates": {"file": "places.csv", "grid_mw": "mw"}}, "line 2, mw: 'lots'"),
         (PLACES, {"format": 2}, "reads format 1"),
     ],
 )
@@ -269,7 +270,7 @@ def test_the_best_of_the_atlas_go_through_solve(tmp_path):
         elsewhere=None,
         markets=[{"file": str(GEO / f"iso-{iso}.json"), "like": like} for iso, like in likes.items()],
         exclude=[{"file": str(GEO / "ne_10m_parks_and_protected_lands_area.json"), "buffer_km": 20}],
-        lines={"file": str(GEO / "wi_power_lines.geojson.gz"), "min_kv": 230, "cost_per_km": 2e6},
+        lines={"file": str(GEO / "wi_power_lines.geojson.gz"), "min_kv": 230, "cost_per_km": 2e6, "unknown_km": 10},
     )
     result = siteopt.screen(path, tmp_path / "out")
     table = pd.read_csv(tmp_path / "out/candidates.csv")

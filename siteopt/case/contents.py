@@ -20,14 +20,14 @@ class Hours:
     mean: float
 
 
-def contents_of(case: Case) -> dict[str, Any]:
-    """Every value by its path, defaults included. A row's own path holds True."""
-    data, origin = case.model_dump(mode="json"), origin_of(case)
-    contents: dict[str, Any] = {"objective": data["objective"]}
-    holders = {name: data[name] for name in SECTIONS if name not in _RESOLVED_ON_LOADING}
-    rows = {f"{table}.{path_segment(row['name'])}": row for table in TABLES for row in data[table]}
+def contents_of(case: Case, given_only: bool = False) -> dict[str, Any]:
+    """Every value by its path. Unless `given_only`, defaults are included, and a row's own path holds True."""
+    data, origin = case.model_dump(mode="json", exclude_unset=given_only), origin_of(case)
+    contents: dict[str, Any] = {"objective": case.objective}
+    holders = {name: data.get(name, {}) for name in SECTIONS if name not in _RESOLVED_ON_LOADING}
+    rows = {f"{table}.{path_segment(row['name'])}": row for table in TABLES for row in data.get(table, ())}
     for path, holder in (holders | rows).items():
-        contents |= {path: True} if path in rows else {}
+        contents |= {path: True} if path in rows and not given_only else {}
         contents |= {f"{path}.{key}": value for key, value in holder.items() if key not in _RESOLVED_ON_LOADING}
     hours: dict[FieldKey, list[Any]] = {key: [loaded.values] for key, loaded in origin.series.items()}
     for site, loaded in origin.weather.items():

@@ -17,9 +17,10 @@ from siteopt.cli.terminal import console, default_folder, print_json, print_warn
 from siteopt.defaults import GAP, PLANS_TIME_LIMIT_SECONDS, TIME_LIMIT_SECONDS
 from siteopt.findings import Place, listed, refuse
 from siteopt.plan.files import PLAN_FILE
-from siteopt.study.compare.schema import PlanChange, PlanComparison, SiteComparison
+from siteopt.plan.proof import TWO_STAGES
+from siteopt.study.compare.schema import ComparedSite, PlanChange, PlanComparison, SiteComparison
 from siteopt.study.compare.sites import SiteRequest
-from siteopt.study.phrases import MEASURES, difference_text, found_text, negated, proof_text, side_text
+from siteopt.study.phrases import MEASURES, found_text, plans_verdict, proof_text, side_text
 from siteopt.study.saved import open_plan
 from siteopt.wording import money, number
 
@@ -101,16 +102,26 @@ def _print_sites(screen: Console, result: SiteComparison) -> None:
     rows = [
         [
             row.site,
-            "yes" if row.in_best_plan else "no",
+            row.use or "no",
             side_text(kind, row.with_it),
             side_text(kind, row.without),
             found_text(kind, row.worth),
             proof_text(kind, row.worth),
+            *[_cost_with(row)] * (kind in TWO_STAGES),
         ]
         for row in sorted(result.sites, key=lambda row: (not row.in_best_plan, -(row.worth.found or 0)))
     ]
-    screen.print("\nThe whole portfolio, planned again with and without each site:")
-    screen.print(table(["Site", "In plan", "With", "Without", "Worth", "Proven"], rows, 2))
+    screen.print("\nThe whole portfolio, planned again with and without new racks at each site:")
+    screen.print(
+        table(
+            ["Site", "In plan", "With", "Without", "Worth", "Proven", *["Cost with it"] * (kind in TWO_STAGES)], rows, 2
+        )
+    )
+
+
+def _cost_with(row: ComparedSite) -> str:
+    costs = row.with_it.npv_cost, row.without.npv_cost
+    return "-" if costs[0] is None or costs[1] is None else "+" * (costs[0] > costs[1]) + money(costs[0] - costs[1])
 
 
 def _print_block(screen: Console, result: SiteComparison) -> None:
@@ -123,7 +134,7 @@ def _print_block(screen: Console, result: SiteComparison) -> None:
         [
             row.site,
             cost.design or "-",
-            f"only {number(row.grid_mw)} MW" if row.power_from is None else str(row.power_from),
+            f"{number(row.grid_mw)} MW free" if row.power_from is None else str(row.power_from),
             "-" if cost.pue is None else f"{cost.pue:.2f}",
             number(cost.water_m3),
             number(cost.co2_t),
@@ -161,7 +172,9 @@ def _print_plans(screen: Console, result: PlanComparison, folder: Path) -> None:
         where, value = shown(folder / (each.better_plan or "")), side_text(each.objective, each.best)
         screen.print(f"The inputs of {each.name} allow a better plan, at {value}, which the verdict uses: {where}")
     for change in result.changes:
-        screen.print(f"\n{change.plan} against {change.against}: {_verdict(result, change)}.", style="bold")
+        screen.print(
+            f"\n{change.plan} against {change.against}: {plans_verdict(plans[0].objective, change)}.", style="bold"
+        )
         inputs = [[row.path, _value(row.before), _value(row.after)] for row in change.inputs]
         if inputs:
             screen.print(table(["Input", change.against, change.plan], shortened(inputs, _MOST_ROWS), 3))
@@ -169,19 +182,6 @@ def _print_plans(screen: Console, result: PlanComparison, folder: Path) -> None:
         for (text,) in shortened([[row.text] for row in change.decisions], _MOST_ROWS, columns=1):
             screen.print(f"  {text}")
         _print_bridge(screen, change)
-
-
-def _verdict(result: PlanComparison, change: PlanChange) -> str:
-    kind, better = result.plans[0].objective, change.better_by
-    if better is None:
-        return "their objectives differ, so neither is the better"
-    if not change.inputs:
-        return "the inputs are the same, so the plans differ only within their gaps or by edits"
-    if better.verdict == "none":
-        return f"its inputs make no difference to the best {MEASURES[kind]}"
-    if (better.found or 0) >= 0:
-        return f"its inputs are better by {difference_text(kind, better)}"
-    return f"its inputs are worse by {difference_text(kind, negated(better))}"
 
 
 def _value(value: Any) -> str:

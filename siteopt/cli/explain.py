@@ -26,6 +26,7 @@ def explain_plan(
     folder: Path,
     why_not: list[str],
     at_least: float | None,
+    by: str | None,
     alternatives: int,
     time_limit: float,
     jobs: int | None,
@@ -34,7 +35,7 @@ def explain_plan(
 ) -> int:
     clock = api.start_clock(0, time_limit, started, jobs)
     with clock.catching_ctrl_c(), live_steps(clock) as on_step:
-        result = api.explain_on_clock(folder, why_not, at_least, alternatives, None, clock, on_step, jobs)
+        result = api.explain_on_clock(folder, why_not, at_least, by, alternatives, None, clock, on_step, jobs)
     folder = folder if folder.is_dir() else folder.parent
     if as_json:
         print_json(result.model_dump(mode="json"))
@@ -100,7 +101,17 @@ def _print_stranded(screen: Console, result: Explanation) -> None:
     if rows:
         screen.print()
         screen.print(
-            table(["Stranded at", "When", "Grid MW", "Hall MW", "Empty positions"], shortened(rows, _MOST_ROWS), 2)
+            table(
+                [
+                    "Stranded in the saved plan" if result.better_plan else "Stranded at",
+                    "When",
+                    "Grid MW",
+                    "Hall MW",
+                    "Empty positions",
+                ],
+                shortened(rows, _MOST_ROWS),
+                2,
+            )
         )
 
 

@@ -111,6 +111,7 @@ def solve(
     gap: Gap = GAP,
     time_limit: TimeLimit = TIME_LIMIT_SECONDS,
     overrides: Overrides = None,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Find the best plan. The time limit or Ctrl-C keeps the best one so far."""
@@ -118,7 +119,7 @@ def solve(
         started = context.obj or time.monotonic()
         from siteopt.cli.solve import solve_case
 
-        raise typer.Exit(solve_case(case, output, gap, time_limit, overrides or [], as_json, started))
+        raise typer.Exit(solve_case(case, output, gap, time_limit, overrides or [], not no_report, as_json, started))
 
 
 @app.command()
@@ -161,6 +162,7 @@ def explain(
     at_least: Annotated[
         float | None, typer.Option(metavar="SIZE", help="Racks, or MW of an offer, to force in. [default: the least]")
     ] = None,
+    by: Annotated[str | None, typer.Option(metavar="DATE", help="Force it in no later than this.")] = None,
     alternatives: Annotated[int, typer.Option(metavar="N", help="Find the next best choices of sites.")] = 0,
     time_limit: TimeLimit = TIME_LIMIT_SECONDS,
     jobs: Jobs = None,
@@ -172,7 +174,7 @@ def explain(
         from siteopt.cli.explain import explain_plan
 
         raise typer.Exit(
-            explain_plan(folder, why_not or [], at_least, alternatives, time_limit, jobs, as_json, started)
+            explain_plan(folder, why_not or [], at_least, by, alternatives, time_limit, jobs, as_json, started)
         )
 
 
@@ -230,6 +232,34 @@ def screen(
         from siteopt.cli.screen import screen_candidates
 
         screen_candidates(path, output, as_json)
+
+
+@app.command()
+def report(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a plan or a comparison.")],
+    formats: Annotated[
+        str, typer.Option("--format", metavar="LIST", help="Any of html,pdf,xlsx,pptx; or all.")
+    ] = "html",
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="[default: the case's name]")] = None,
+    organisation: Annotated[str | None, typer.Option("--organisation", "--organization", metavar="TEXT")] = None,
+    logo: Annotated[Path | None, typer.Option(metavar="FILE", help="PNG or JPEG.")] = None,
+    currency: Annotated[str, typer.Option(metavar="SYMBOL", help="It converts nothing.")] = "$",
+    paper: Annotated[str, typer.Option(metavar="SIZE", help="a4 or letter.")] = "a4",
+    template: Annotated[Path | None, typer.Option(metavar="FILE", help="A .pptx or .potx for the slides.")] = None,
+    redact: Annotated[bool, typer.Option("--redact", help="Leave out the prices of offers.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="First work out what would change the decision.")] = False,
+    time_limit: Annotated[float, typer.Option(metavar="SECONDS", help="For --explain.")] = TIME_LIMIT_SECONDS,
+    as_json: AsJson = False,
+) -> None:
+    """Write a report for executives from saved results, as HTML, PDF, a workbook or slides."""
+    with exit_status(as_json):
+        started = context.obj or time.monotonic()
+        from siteopt.cli.report import write_reports
+        from siteopt.reporting.options import Options
+
+        options = Options(title, organisation, logo, currency, paper, template, redact)
+        write_reports(folder, formats, options, explain, time_limit, as_json, started)
 
 
 @app.command()

@@ -12,10 +12,18 @@ from siteopt.cli.terminal import console, default_folder, print_json, print_plan
 from siteopt.plan.files import PREVIOUS, check_destination, plan_json
 
 _WRITING_SECONDS, _WRITING_SECONDS_PER_SERIES = 0.1, 0.01
+_REPORT_SECONDS = 4.0
 
 
 def solve_case(
-    path: Path, folder: Path | None, gap: float, time_limit: float, overrides: list[str], as_json: bool, started: float
+    path: Path,
+    folder: Path | None,
+    gap: float,
+    time_limit: float,
+    overrides: list[str],
+    with_report: bool,
+    as_json: bool,
+    started: float,
 ) -> int:
     clock = api.start_clock(gap, time_limit, started)
     case = api.load_case(path, overrides)
@@ -23,13 +31,15 @@ def solve_case(
     folder = folder or default_folder(case.name or "")
     check_destination(folder, case)
     clock.deadline -= _WRITING_SECONDS + _WRITING_SECONDS_PER_SERIES * len(origin_of(case).series)
+    clock.deadline -= with_report * min(_REPORT_SECONDS, time_limit / 4)
     with clock.catching_ctrl_c():
         with live_progress(clock) as on_progress:
             plan = api.solve_on_clock(case, gap, clock, on_progress)
         api.save_plan(plan, case, folder)
+        report = api.report_of_a_solve(plan, case, folder) if with_report else None
     print_plan_warnings(plan.warnings[len(case.warnings) :])
     if as_json:
-        print_json(plan_json(plan) | {"folder": str(folder)})
+        print_json(plan_json(plan) | {"folder": str(folder), "report": report and str(report)})
     else:
         screen = console()
         screen.print(f"{case.name}: {verdict(plan)}", style="bold")
@@ -39,4 +49,6 @@ def solve_case(
             print_remedies(screen, plan, out_of_time=clock.seconds_left <= 0)
         kept = f"; the last plan is kept in {shown(folder / PREVIOUS)}" if (folder / PREVIOUS).is_dir() else ""
         screen.print(f"Saved in {shown(folder)}{'' if plan.years else kept}", soft_wrap=True)
+        if report:
+            screen.print(f"Report: {shown(report)}", soft_wrap=True)
     return exits.BY_STATUS[plan.status]

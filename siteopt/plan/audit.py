@@ -12,6 +12,7 @@ from siteopt.plan.decisions import Decisions
 from siteopt.plan.estate import open_books
 from siteopt.plan.late_buying import late_buying_warnings
 from siteopt.plan.limits import limit_rows
+from siteopt.plan.matching import Matching
 from siteopt.plan.obligations import obligations
 from siteopt.plan.power import audit_power, emitted_t
 from siteopt.plan.power_period import PowerPeriod, Tally
@@ -26,9 +27,10 @@ from siteopt.problem.problem import Problem
 from siteopt.wording import percent
 
 
-def audit_decisions(problem: Problem, decisions: Decisions) -> Audit:
+def audit_decisions(problem: Problem, decisions: Decisions, matching: Matching | None = None) -> Audit:
     case, timeline = problem.case, problem.timeline
     books, estate = open_books(problem, decisions)
+    books.matching = matching
     ledger, halls, fleet, rented = books.ledger, estate.halls, estate.fleet, estate.signed["rentals"].running
     pools, assignments = gpu_pools(problem, fleet, rented), list(decisions.service)
     if not assignments and pools and case.workloads:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from siteopt.plan.ledger import Ledger
+from siteopt.plan.matching import Matching
 from siteopt.plan.rules import TOLERANCE, Violations
 from siteopt.problem.assets import Asset, asset_flows
 from siteopt.problem.pins import Pinned
@@ -16,6 +17,8 @@ class Books:
     ledger: Ledger
     violations: Violations = field(default_factory=Violations)
     notes: list[str] = field(default_factory=list)
+    matching: Matching | None = None
+    """Gets the hours, where they are wanted."""
     pinned_sums: defaultdict[Pinned, float] = field(default_factory=lambda: defaultdict(float))
 
     def period_of(self, item: str, what: str, date: float) -> int | None:

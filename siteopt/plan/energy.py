@@ -27,6 +27,8 @@ class MarketPeriod:
         self.dispatched: list[tuple[Supply, SiteYearRow]] = []
         self._site_loads: list[Floats] = []
         self._site_mw: list[float] = []
+        self._loads_mw: list[Floats] = []
+        self._fossil_mw = np.zeros(len(self._net_load_mw))
         for name in problem.sites_in[market]:
             leased = (name, period.index) in estate.signed["leases"].running
             if (
@@ -50,6 +52,8 @@ class MarketPeriod:
         books, tally, p = self._books, self.tally, self.result.period.index
         area, mw = self.position.area, self.position.mw
         outputs = replace(area, market_based=True).outputs(mw, schedule)
+        if books.matching:
+            books.matching.add(self.result.period, self.position, schedule, self._loads_mw, self._fossil_mw)
         tally.unmatched_mwh += outputs[UNMATCHED]
         tally.co2_market_t += outputs[CO2]
         storage = zip(books.problem.markets[self.market].storage, area.split(mw)[1], schedule.draw_mw, strict=True)
@@ -100,6 +104,7 @@ class MarketPeriod:
             )
         self.result.collateral += connection.collateral
         self.tally.load_mwh += energy_mwh
+        self._loads_mw.append(load_mw)
         # What plants must make because the grid cannot carry it is neither delivered nor hedged.
         drawn_mw, price = connection.firm_mw + connection.interruptible_mw, supply.energy_price(period)
         most_mwh, most_bill = (
@@ -181,5 +186,6 @@ class MarketPeriod:
             tally.clean_mwh += float(produced_mw.sum()) * contract.is_clean
             if meets_load(contract):
                 self._net_load_mw -= produced_mw
+                self._fossil_mw += produced_mw * (not contract.is_clean)
                 tally.unmatched_mwh += float(produced_mw.sum()) * (not contract.is_clean)
                 tally.co2_market_t += float(produced_mw.sum()) * contract.co2_t_per_mwh

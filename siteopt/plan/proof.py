@@ -28,6 +28,21 @@ def size_of(plan: Figures) -> float:
     return max(value, plan.npv_cost or 0.0) if plan.objective.kind == "max_profit" else value
 
 
+def lead_of(plan: Figures, rival: Figures) -> tuple[float, float]:
+    """By how much `plan` is better, and what that is a share of. Where compute or CO2 ties, it is money."""
+    lead, size = score_of(rival) - score_of(plan), size_of(rival)
+    if plan.objective.kind in TWO_STAGES and abs(lead) <= PRECISION * size + 1e-9:
+        return (rival.npv_cost or 0.0) - (plan.npv_cost or 0.0), abs(rival.npv_cost or 0.0)
+    return lead, size
+
+
+def is_better(plan: Figures, rival: Figures | None, by_share: float = AGREEMENT) -> bool:
+    if rival is None:
+        return True
+    lead, size = lead_of(plan, rival)
+    return lead > by_share * size
+
+
 def objective_of(kind: ObjectiveKind, plan: Figures | None, least_score: float, noise: float = 0.0) -> Objective:
     """`least_score` holds for the whole case. It is infinite where nothing is known, or where there is no plan."""
     least_score = min(least_score, score_of(plan))

@@ -11,6 +11,7 @@ BLUE, ORANGE, GREEN, VERMILION, PINK, SKY, YELLOW = (
 )
 INK, MUTED, GREY, RULE, PAPER = "#1B2733", "#566370", "#9AA5AF", "#DDE2E6", "#F3F5F7"
 PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PINK, YELLOW, GREY)
-FONT = "Liberation Sans"
-"""It comes with vl-convert."""
-FONT_STACK = f"{FONT}, Arial, Helvetica, sans-serif"
+FONT_STACK = "Liberation Sans, Arimo, Arial, Helvetica, sans-serif"
+"""The first four have the same widths. vl-convert measures text with the first, and PDFs are set in the second."""
+SHADES = ("#FFF3D1", "#9CCBD8", "#0B4F82")
+"""From none to all. They darken steadily, so they also read in grey."""

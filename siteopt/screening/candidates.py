@@ -87,5 +87,5 @@ def _parsed(
             values[text] = parse(text) if text else None
         except ValueError as error:
             if (errors := errors + 1) <= _MOST_ERRORS:
-                findings.error(replace(features.place, field=f"number {number}, {column}"), *error.args)
+                findings.error(replace(features.place, field=f"{features.counted_by} {number}, {column}"), *error.args)
     return pd.Series([values.get(text) for text in texts], dtype=object)

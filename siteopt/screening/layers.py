@@ -37,6 +37,10 @@ class Features:
     shapes: Shapes
     """None where a feature has no place. No edge is longer than a kilometre."""
 
+    @property
+    def counted_by(self) -> str:
+        return "line" if "separator" in self.columns.attrs else "feature"
+
     def only(self, kept: Any) -> "Features":
         return Features(self.place, self.columns[kept], self.shapes[np.asarray(kept)])
 
@@ -85,9 +89,11 @@ def load_layer(
     if layer.swap is None and crs.is_geographic and _on_land(shapes) < 0.3 < 0.7 < _on_land(swapped(shapes)):
         raise refuse(place, "latitude and longitude look swapped: as given, it lies at sea or in Antarctica", _SWAP)
     whole = Features(place, pd.DataFrame(frame.drop(columns=frame.geometry.name)), shapes)
+    whole.columns.attrs = frame.attrs
     if (unplaced := shapely.is_missing(shapes)).any():
         message = (
-            f"{counted(unplaced.sum(), 'feature')} with no usable coordinates (numbers {listed(frame.index[unplaced])})"
+            f"{counted(unplaced.sum(), 'feature')} with no usable coordinates "
+            f"({whole.counted_by} {listed(frame.index[unplaced])})"
         )
         findings.warn(place, message, "They are excluded." if keep_unplaced else "They are left out.")
         whole = whole if keep_unplaced else whole.only(~unplaced)
@@ -96,6 +102,10 @@ def load_layer(
         if not (matching := kept.having(column, values)).any():
             remedy = suggest(values[0], kept.texts(column).unique()[:1000])
             raise refuse(named_at, f"no feature of {shown(path)} has {column} = {listed(values)}", remedy)
+        if absent := [value for value in values if not whole.having(column, [value]).any()]:
+            findings.warn(
+                named_at, f"no feature of {shown(path)} has {column} = {listed(absent)}", "Check the spelling."
+            )
         kept = kept.only(matching)
     return kept, whole
 

@@ -145,7 +145,10 @@ def _connect(name: str, network: Network, survey: Survey, place: Place) -> None:
         survey.remarks += [(int(i), f"distance to {name} {fate}") for i in np.flatnonzero(outside)]
         message = f"{counted(outside.sum(), 'candidate')} outside the layer's coverage: the distance is {fate}"
         survey.findings.warn(
-            place, message, "State its `coverage`" + (", or assume `unknown_km`." if assumed is None else ".")
+            place,
+            message,
+            "State its `coverage`"
+            + (", or assume `unknown_km`: until then they stay out of the best." if assumed is None else "."),
         )
     if assumed is None:
         survey.unknown[name] = outside

@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from siteopt.case.case import Case
 from siteopt.case.files.content import locate
 from siteopt.case.load import read_case
+from siteopt.case.quarters import read_date
 from siteopt.case.weather.climates import climate_stations
 from siteopt.findings import Findings, listed
 from siteopt.screening.candidates import candidate_table
@@ -47,6 +48,7 @@ def screen_candidates(path: Path) -> Screened:
     measure(spec, survey)
     findings.raise_errors()
     survey.exclude("no grid MW", survey.placed & ~(survey.table["grid_mw"] > 0))
+    survey.exclude("no power within the horizon", _comes_too_late(spec, case, survey.table) & survey.placed)
     excluded_by = Counter(rule for rule, _, _ in survey.reasons)
     own_columns = features.columns.reset_index(drop=True)
     screened = Screened(spec, case, survey, own_columns, _price(spec, case, survey), dict(excluded_by.most_common()))
@@ -55,6 +57,14 @@ def screen_candidates(path: Path) -> Screened:
         message = f"the workloads {listed(bound)} name their sites, so no candidate can serve them"
         findings.warn(survey.place("case"), message, "Add candidates to their `sites`, or use `max_latency_ms`.")
     return screened
+
+
+def _comes_too_late(spec: ScreenSpec, case: Case, table: pd.DataFrame) -> Any:
+    last, steps = case.horizon.dates[-1], spec.grid_mw if isinstance(spec.grid_mw, dict) else None
+    assumed_from = min((date for date, mw in steps.items() if mw), default=0) if steps else spec.power_from or 0
+    usual = np.where(table["grid_mw_assumed"], assumed_from, spec.power_from or 0)
+    own = np.array([np.nan if pd.isna(each) else read_date(each) for each in table["power_from"]], dtype=float)
+    return np.where(np.isnan(own), usual, own) > last
 
 
 def _check_likes(spec: ScreenSpec, case: Case, survey: Survey) -> None:
@@ -97,7 +107,7 @@ def _price(spec: ScreenSpec, case: Case, survey: Survey) -> Pricing | None:
 
 
 def _rank(screened: Screened) -> None:
-    """A candidate whose cost lacks a connection comes after all whose cost is whole."""
+    """A candidate whose cost lacks a connection comes after all whose cost is whole, and into no case."""
     survey, table = screened.survey, screened.survey.table
     table["reasons"] = _joined(len(table), [(position, text) for _, position, text in survey.reasons])
     table["remarks"] = _joined(len(table), survey.remarks)
@@ -106,7 +116,7 @@ def _rank(screened: Screened) -> None:
     order = order[(table["reasons"] == "").to_numpy()[order]]
     table["rank"] = pd.Series(np.arange(1, len(order) + 1), index=order, dtype="Int64")
     status = np.where(table["rank"].isna(), "excluded", "passed")
-    status[_best(screened.spec, table, order)] = "best"
+    status[_best(screened.spec, table, order[unknowns[order] == 0])] = "best"
     table["status"] = status
     survey.table = table.rename(columns={"cost": screened.cost_column})
 

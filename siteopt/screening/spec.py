@@ -36,7 +36,7 @@ class Layer(Frozen):
     layer: Text | None = None
     """Which one, where the file holds several layers or sheets."""
     where: ByName[ListOf[Text]] | None = None
-    """Keeps the features whose column has this value, or one of these."""
+    """Keeps the features whose column has this value, or one of these, whatever the letter case."""
     crs: Text | None = None
     """Such as `EPSG:3857`, for a file that names none or the wrong one."""
     x: Text | None = None
@@ -91,7 +91,7 @@ class Network(Covering):
     max_km: Positive | None = None
     """Candidates further away are excluded."""
     unknown_km: Size | None = None
-    """The distance to assume outside the coverage. If left out, those candidates rank after all others."""
+    """The distance to assume outside the coverage. If left out, those candidates rank last, and stay out of the best."""
 
 
 class Lines(Network):

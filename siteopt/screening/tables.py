@@ -37,7 +37,6 @@ def table_features(grid: Grid, layer: Layer) -> gpd.GeoDataFrame:
         if any(cells := grid.cells(row)) and not cells[0].startswith("# ") and cells != grid.cells(header)
     }
     frame = pd.DataFrame(list(body.values()), index=list(body), columns=headers, dtype=object)
-    frame.attrs["separator"] = grid.separator
     if len(found) == 1:
         shapes = shapely.from_wkt(frame.pop(headers[found[0]]).to_numpy(), on_invalid="ignore")
     else:
@@ -45,7 +44,9 @@ def table_features(grid: Grid, layer: Layer) -> gpd.GeoDataFrame:
         # Geocoders write 0, 0 where they fail.
         shapes = np.where(np.isfinite(x + y) & ((x != 0) | (y != 0)), shapely.points(x, y), None)
     frame = frame.drop(columns=[name for name in frame if not name or name == "geometry"])
-    return gpd.GeoDataFrame(frame, geometry=gpd.GeoSeries(shapes, frame.index), crs=LON_LAT if in_degrees else None)
+    features = gpd.GeoDataFrame(frame, geometry=gpd.GeoSeries(shapes, frame.index), crs=LON_LAT if in_degrees else None)
+    features.attrs["separator"] = grid.separator
+    return features
 
 
 def _header(grid: Grid, layer: Layer) -> tuple[int, list[int], bool]:

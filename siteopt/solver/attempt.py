@@ -1,4 +1,4 @@
-"""One re-solve for a study: from earlier plans, within a share of the time, and for the main objective alone."""
+"""One re-solve for a study: from earlier plans, and within a share of the time."""
 
 import math
 import time
@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import siteopt.model  # noqa: F401  It must be the first to import Pyomo.
 from siteopt.case.case import Case
+from siteopt.plan.proof import TWO_STAGES
 from siteopt.plan.schema import Audit, Figures
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock, OutOfTime
-from siteopt.solver.search import Search
+from siteopt.solver.search import Search, lower_the_cost
 from siteopt.solver.workspace import Workspace
 
 
@@ -34,7 +35,8 @@ class Attempt:
     prove: bool = True
 
     def __call__(self, clock: Clock) -> Outcome:
-        due, search = time.monotonic() + self.seconds, None
+        started, deadline, search = time.monotonic(), clock.deadline, None
+        due = started + self.seconds * (0.65 if self.case.objective in TWO_STAGES else 1.0)
 
         def shorten(running: Search) -> None:
             if running.best:
@@ -48,6 +50,9 @@ class Attempt:
             )
             search.bound = self.least_score / abs(space.goal.unit)
             search.run()
+            if not clock.interrupted:
+                clock.deadline, due = deadline, started + self.seconds
+                lower_the_cost(search, shorten)
         if search is None:
             return Outcome(None, self.least_score, True)
         return Outcome(search.best.audit if search.best else None, search.least_score, search.out_of_time)

@@ -7,7 +7,7 @@ from itertools import chain, count
 from typing import cast
 
 from siteopt.engineering.hours import Floats
-from siteopt.plan.proof import AGREEMENT
+from siteopt.plan.proof import AGREEMENT, TWO_STAGES
 from siteopt.plan.schema import Audit, Figures
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock, OutOfTime
@@ -176,6 +176,18 @@ class Search:
     def _enter(self, phase: str) -> None:
         self.phase = phase
         self._report(self)
+
+
+def lower_the_cost(first: Search, report: Callable[[Search], None]) -> Search:
+    """The second search, for objectives that have one; else `first`. Either way `first` ends with the best plan."""
+    space = first.space
+    if first.best is None or first.goal.kind not in TWO_STAGES:
+        return first
+    cheapest = Goal("min_cost", space.money_unit, space.cheapest(space.goal.variant, first.best.x))
+    second = Search(space, cheapest, first.gap, report, start=first.best)
+    second.run()
+    first.best = second.best
+    return second
 
 
 class _FoundError(Exception):

@@ -11,13 +11,13 @@ import siteopt.model  # noqa: F401  It must be the first to import Pyomo.
 from siteopt.case.case import Case, origin_of
 from siteopt.case.contents import digest_of
 from siteopt.case.schema import ObjectiveKind
-from siteopt.plan.proof import PRECISION, TWO_STAGES, objective_of
+from siteopt.plan.proof import PRECISION, objective_of
 from siteopt.plan.schema import Figures, Objective, Plan, Run, Status
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock, OutOfTime
-from siteopt.solver.search import Search
+from siteopt.solver.search import Search, lower_the_cost
 from siteopt.solver.whole_terms import whole_term_warnings
-from siteopt.solver.workspace import Candidate, Goal, Workspace
+from siteopt.solver.workspace import Candidate, Workspace
 
 _PACKAGES = ("siteopt", "pyomo", "highspy", "numpy")
 
@@ -53,13 +53,9 @@ def search_problem(
         return _plan(
             problem, {"objective": Objective(kind=case.objective)}, "no_plan", run_record(case, gap, clock, None)
         ), None
-    search = last = Search(space, space.goal, gap, report)
+    search = Search(space, space.goal, gap, report)
     search.run()
-    if search.best and case.objective in TWO_STAGES:
-        cheapest = Goal("min_cost", space.money_unit, space.cheapest(space.goal.variant, search.best.x))
-        last = Search(space, cheapest, gap, report, start=search.best)
-        last.run()
-        search.best = last.best
+    last = lower_the_cost(search, report)
     exact = None if search.out_of_time or last.out_of_time else search.proven or search.bound == math.inf
     figures = _figures(search, last)
     if search.best and case.finance.contract_terms == "horizon":

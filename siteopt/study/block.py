@@ -4,6 +4,8 @@ Halls and racks may be fractions, and all sites start on one date, so that only 
 """
 
 import math
+import statistics
+from collections import Counter
 from dataclasses import dataclass
 
 from siteopt.case.case import Case
@@ -13,7 +15,7 @@ from siteopt.case.values import in_year
 from siteopt.plan.audit import audit_decisions
 from siteopt.plan.causes import Cause, level_price
 from siteopt.plan.decisions import Decisions
-from siteopt.plan.schema import Audit, Saved, When
+from siteopt.plan.schema import Audit, Figures, Saved, When
 from siteopt.problem.hardware import Rack, sale_window
 from siteopt.problem.problem import Problem
 
@@ -88,8 +90,32 @@ def cheapest_block(problem: Problem, mw: float) -> Block | None:
     return min(costs, key=costs.__getitem__, default=None)
 
 
+def block_like(
+    problem: Problem, plan: Figures | None, mw: float | None = None, system: str | None = None
+) -> Block | None:
+    """Unless it is asked for: what the plan has at its median site, of the system that it buys most."""
+    peaks_mw, gpus = dict[str, float](), Counter[str]()
+    for row in plan.site_years if plan else ():
+        if size_mw := row.it_mw if problem.case.systems else row.facility_mw:
+            peaks_mw[row.site] = max(size_mw, peaks_mw.get(row.site, 0.0))
+    for rack in plan.racks if plan else ():
+        gpus[rack.system] += int(rack.gpus)
+    sizes = peaks_mw.values() or [design.hall_mw for design in problem.case.designs] or [1.0]
+    mw = mw or _two_digits_down(statistics.median_low(sizes))
+    systems = [system] if system else [name for name, _ in gpus.most_common()]
+    return next(filter(None, (block_of(problem, mw, name) for name in systems)), None) or cheapest_block(problem, mw)
+
+
+def _two_digits_down(mw: float) -> float:
+    """So that the block still fits where it was taken from."""
+    digits, exponent = f"{mw:.9e}".split("e")
+    return float(f"{digits[:3]}e{exponent}")
+
+
 def block_at(case: Case, site: Site, block: Block) -> BlockCost | None:
     """In the cheapest design for which the connection has room, if any has. None if none can be built there."""
+    if any(row.site == site.name for row in case.existing):
+        site = site.model_copy(update={"open_cost": 0.0, "opening_grant": 0.0})
     if block.system is None:
         load = site.model_copy(update={"load_mw": block.mw, "load_shape": 1.0})
         return _cost(case, audit_decisions(_alone(case, load, {block.since: block.mw}), Decisions()))
@@ -108,9 +134,21 @@ def block_at(case: Case, site: Site, block: Block) -> BlockCost | None:
 
 def power_from(case: Case, site: Site, facility_mw: float) -> float | None:
     """When the connection on offer first has room for that much, which may be after the horizon."""
+    return next((date for date in _dates(case, site) if _free_mw(site, date) >= facility_mw - 1e-9), None)
+
+
+def most_free_mw(case: Case, site: Site) -> float:
+    """Of the connection on offer, beside any known load."""
+    return max(0.0, *(_free_mw(site, date) for date in _dates(case, site)))
+
+
+def _free_mw(site: Site, date: float) -> float:
+    return in_year(site.grid_mw, date) - in_year(site.load_mw, date)
+
+
+def _dates(case: Case, site: Site) -> list[float]:
     later = [date for date in site.grid_mw if date > case.horizon.dates[-1]] if isinstance(site.grid_mw, dict) else []
-    dates = (*case.horizon.dates, *later)
-    return next((d for d in dates if in_year(site.grid_mw, d) - in_year(site.load_mw, d) >= facility_mw - 1e-9), None)
+    return [*case.horizon.dates, *later]
 
 
 def _alone(case: Case, site: Site, grid_mw: dict[float, float]) -> Problem:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from siteopt.case.case import Case
+from siteopt.case.quarters import end_of, read_date, written
 from siteopt.findings import Place, listed, quoted, refuse, suggest
 from siteopt.plan.rules import TOLERANCE
 from siteopt.plan.schema import Figures
@@ -22,33 +24,58 @@ class Choice:
     decisions: str
     """The table of a plan that shows whether it is used."""
     least: float
+    by: float | None = None
+    """The last date on which it may be decided."""
 
     @property
     def text(self) -> str:
         if self.decisions == "sites":
             return "open"
         size = counted(round(self.least), _SIZES[self.decisions][1]) if self.decisions in _SIZES else None
-        return f"at least {size or number(self.least) + ' MW'}"
+        return f"at least {size or number(self.least) + ' MW'}" + (f" by {self.by}" if self.by else "")
 
-    def amount(self, plan: Figures) -> float:
+    def amount(self, plan: Figures, by: float | None = None) -> float:
         size = "mw" if self.decisions not in _SIZES else _SIZES[self.decisions][0]
         rows = (row for row in getattr(plan, self.decisions) if getattr(row, self.table[:-1]) == self.name)
-        return sum(getattr(row, size, 1) for row in rows)
+        return sum(getattr(row, size, 1) for row in rows if by is None or _decided(row) < end_of(by))
 
     def pin(self, case: Case, forced: bool) -> Changes:
-        bound = {"at_least": tidy(self.least)} if forced else {"exactly": 0}
+        bound: dict[str, Any] = (
+            {"at_least": tidy(self.least)} | ({"last": written(self.by)} if self.by else {})
+            if forced
+            else {"exactly": 0}
+        )
         row = {"of": self.decisions, self.table[:-1]: self.name, **bound}
         return {new_row(case, "pins", f"{'with' if forced else 'without'} {self.name}"): row}
 
     def trials(self, trials: Trials) -> tuple[Trial, Trial]:
         case, least = trials.base.case, self.least * (1 - TOLERANCE)
         pair = (
-            trials.restrict(self.pin(case, True), f"with {self.name}", lambda plan: self.amount(plan) >= least),
+            trials.restrict(
+                self.pin(case, True), f"with {self.name}", lambda plan: self.amount(plan, self.by) >= least
+            ),
             trials.restrict(self.pin(case, False), f"without {self.name}", lambda plan: not self.amount(plan)),
         )
-        if self.least == 1 and self.decisions in ("sites", "racks", "retrofits"):
+        if self.least == 1 and not self.by and self.decisions in ("sites", "racks", "retrofits"):
             trials.halves.append(pair)
         return pair
+
+
+def _decided(row: Any) -> float:
+    return float(next(getattr(row, name) for name in ("signed", "opened", "year") if hasattr(row, name)))
+
+
+def deadline_of(case: Case, text: str | int | None) -> float | None:
+    if text is None:
+        return None
+    date = read_date(text)
+    if date is None or end_of(date) <= case.horizon.first:
+        raise refuse(
+            Place(field="--by"),
+            f"{quoted(text)} is no year or quarter from {case.horizon.first} on",
+            "Write it like 2028 or 2028-Q3.",
+        )
+    return date
 
 
 def choice_of(

@@ -1,7 +1,9 @@
 """Differences between solves, in words."""
 
 from siteopt.case.schema import ObjectiveKind
+from siteopt.plan.proof import TWO_STAGES
 from siteopt.study.answers import Difference, Side
+from siteopt.study.compare.schema import PlanChange
 from siteopt.study.explain.schema import WhyNot, WinningPrice
 from siteopt.wording import money, objective_text, percent
 
@@ -12,6 +14,7 @@ EVIDENCE = {
     "found": "easing it gave a better plan, within the gaps",
     "reached": "reached, but easing it alone gave no better plan",
     "none": "",
+    "not solved": "time ran out before every relief was tried",
 }
 
 
@@ -51,25 +54,49 @@ def negated(difference: Difference) -> Difference:
     return Difference(verdict=difference.verdict, found=found, least=least, most=most)
 
 
+def plans_verdict(kind: ObjectiveKind, change: PlanChange) -> str:
+    better = change.better_by
+    if better is None:
+        return "their objectives or horizons differ, so neither is the better"
+    if not change.inputs:
+        return "the inputs are the same, so the plans differ only within their gaps or by edits"
+    if better.verdict == "none":
+        return f"its inputs make no difference to the best {MEASURES[kind]}"
+    if (better.found or 0) >= 0:
+        return f"its inputs are better by {difference_text(kind, better)}"
+    return f"its inputs are worse by {difference_text(kind, negated(better))}"
+
+
 def why_not_text(kind: ObjectiveKind, answer: WhyNot) -> str:
     name, cost = answer.name, answer.cost
     if answer.forced_in.status == "infeasible":
-        return f"No plan can have {name} ({answer.forced})."
+        return f"No plan can {'open' if answer.forced == 'open' else f'add {answer.forced} for'} {name}."
     if answer.left_out.status == "infeasible":
         return f"No plan can do without {name}."
     if cost.found is None:
         return f"Time ran out before {name} was tried. Allow more with --time-limit."
+    dearer = (answer.forced_in.npv_cost or 0.0) - (answer.left_out.npv_cost or 0.0)
+    if kind in TWO_STAGES and not cost.found:
+        return (
+            f"With {name} ({answer.forced}) the {MEASURES[kind]} is the same, and the cost "
+            f"{money(abs(dearer))} {'higher' if dearer >= 0 else 'lower'}."
+        )
     if cost.found < 0:
         where = "is in the plan" if answer.in_plan else "is in a better plan than the saved one"
         return f"{name} {where}. Leaving it out loses {difference_text(kind, negated(cost))}."
-    return f"Forcing in {name} ({answer.forced}) loses {difference_text(kind, cost)} against the best plan without it."
+    owed = answer.owed_after_horizon or 0.0
+    later = f" It also leaves {money(owed)} more owed after the horizon, which that does not count." * (owed >= 1)
+    return (
+        f"Forcing in {name} ({answer.forced}) loses {difference_text(kind, cost)} "
+        f"against the best plan without it.{later}"
+    )
 
 
 def price_text(price: WinningPrice) -> str:
     def written(value: float) -> str:
         if not price.unit:
-            return f"{value:.3g}"
-        return (money(value) if value >= 1000 else f"${value:,.2f}") + price.unit[1:]
+            return f"{value:.4g}"
+        return (money(value, 4) if value >= 1000 else f"${value:,.2f}") + price.unit[1:]
 
     now = f"now {written(price.given)}"
     if price.price is None:

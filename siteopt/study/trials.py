@@ -14,7 +14,16 @@ from siteopt.case.case import Case
 from siteopt.findings import InputError
 from siteopt.plan.audit import audit_decisions
 from siteopt.plan.decisions import Decisions, decisions_from
-from siteopt.plan.proof import AGREEMENT, PRECISION, objective_of, score_of, size_of, with_figures
+from siteopt.plan.proof import (
+    AGREEMENT,
+    PRECISION,
+    TWO_STAGES,
+    is_better,
+    objective_of,
+    score_of,
+    size_of,
+    with_figures,
+)
 from siteopt.plan.schema import Audit, Figures, Objective, Plan, Status
 from siteopt.problem.problem import Problem
 from siteopt.solver.attempt import Attempt, Outcome
@@ -76,15 +85,12 @@ class Trial:
         return Side(status=self.status(gap), **proof, **money, sites=used_sites(self.best) if self.best else ())
 
     def consider(self, plan: Audit) -> None:
-        """Of plans with the same compute or CO2, the cheaper."""
-        noise = AGREEMENT * size_of(plan) / 10
-        cheaper = self.best and (plan.npv_cost or 0.0) < (self.best.npv_cost or 0.0) - noise
-        if score_of(plan) < self.score - noise or (cheaper and score_of(plan) <= self.score + noise):
+        if is_better(plan, self.best, AGREEMENT / 10):
             self.best = plan
 
     def beats(self, plan: Figures) -> bool:
         """By more than the last digits."""
-        return self.score < score_of(plan) - _FINEST_GAP * size_of(plan)
+        return self.best is not None and is_better(self.best, plan, _FINEST_GAP)
 
     def audit(self, plan: Figures) -> Audit | None:
         """Of another case's plan. None if it cannot stand here."""
@@ -227,7 +233,8 @@ class Trials:
 
         def prepare(trial: Trial, waiting: int) -> Attempt | None:
             self.catch_up(trial)
-            if self._stand_in(trial) is not trial or trial.gap <= gaps[trial]:
+            lacks_its_cost = trial.case.objective in TWO_STAGES and trial.best is not None and not trial.tried
+            if self._stand_in(trial) is not trial or (trial.gap <= gaps[trial] and not lacks_its_cost):
                 trial.tried = trial.tried or self._stand_in(trial) is trial
                 return None
             self.on_step(f"{'proving' if prove else 'trying'} {len(gaps) - waiting} of {len(gaps)}: {trial.label}")

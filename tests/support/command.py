@@ -7,7 +7,9 @@ from typer.testing import CliRunner
 from siteopt.cli.main import app
 
 
-def run(*arguments):
+def run(*arguments, report=False):
+    """A solve writes no report unless it is asked for, which saves seconds."""
+    arguments += ("--no-report",) * (arguments[0] == "solve" and not report)
     result = CliRunner().invoke(
         app, [str(argument) for argument in arguments], env={"SITEOPT_DEBUG": "1"}, catch_exceptions=False
     )

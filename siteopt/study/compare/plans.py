@@ -8,6 +8,7 @@ from typing import Any
 from siteopt.case.case import Case
 from siteopt.case.contents import Hours, contents_of
 from siteopt.case.files.content import shown
+from siteopt.case.quarters import end_of
 from siteopt.defaults import GAP
 from siteopt.findings import Place, refuse
 from siteopt.plan.causes import Cause, bridge, net_cost
@@ -40,7 +41,7 @@ def compare_plans(
     rivals = [
         each
         for each in dict.fromkeys(sides[1:])
-        if each is not trials.base and each.case.objective == first.case.objective
+        if each is not trials.base and _question(each.case) == _question(first.case)
     ]
     trials.variants += rivals
     with closing(trials.lanes):
@@ -67,6 +68,10 @@ def compare_plans(
     if folder:
         write_document(folder / COMPARISON_FILE, comparison)
     return comparison
+
+
+def _question(case: Case) -> tuple[object, ...]:
+    return case.objective, float(case.horizon.first), end_of(case.horizon.last)
 
 
 def input_changes(before: Case, after: Case) -> list[InputChange]:

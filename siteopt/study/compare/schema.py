@@ -1,12 +1,17 @@
 """A comparison, as `comparison.json` holds it."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from siteopt.case.files import limits
+from siteopt.case.files.json_file import read_json
 from siteopt.case.schema import ObjectiveKind
+from siteopt.findings import Place
 from siteopt.plan.causes import Cause
 from siteopt.plan.differences import DecisionChange
+from siteopt.plan.files import COMPARISON_FILE, read_document
 from siteopt.plan.schema import Saved, When
 from siteopt.study.answers import Difference, Side
 from siteopt.study.block import Block, BlockCost
@@ -22,6 +27,7 @@ class ComparedSite(Saved):
     lat: float | None
     lon: float | None
     in_best_plan: bool
+    use: Literal["new racks", "existing", "leased", "known load"] | None
     with_it: Side = Field(alias="with")
     without: Side
     worth: Difference
@@ -87,7 +93,7 @@ class PlanChange(Saved):
     decisions: tuple[DecisionChange, ...]
     bridge: Bridge
     better_by: Difference | None
-    """Between the best possible plans for the two sets of inputs. None where their objectives differ."""
+    """Between the best possible plans for the two sets of inputs. None where their objectives or horizons differ."""
 
 
 class PlanComparison(Saved):
@@ -97,3 +103,12 @@ class PlanComparison(Saved):
     kind: Literal["plans"] = "plans"
     plans: tuple[ComparedPlan, ...]
     changes: tuple[PlanChange, ...]
+
+
+def saved_comparison(folder: Path) -> SiteComparison | PlanComparison | None:
+    if not (path := folder / COMPARISON_FILE).is_file():
+        return None
+    data, remedy = read_json(path, limits.PLAN_BYTES, Place()), "Run `siteopt compare` again."
+    if isinstance(data, dict) and data.get("kind") == "plans":
+        return read_document(path, PlanComparison, remedy)
+    return read_document(path, SiteComparison, remedy)

@@ -1,11 +1,10 @@
 """Sites side by side: on one block of capacity, and in the whole plan."""
 
-import statistics
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from siteopt.case.case import Case
 from siteopt.case.contents import digest_of
@@ -13,14 +12,13 @@ from siteopt.case.schema import Site
 from siteopt.case.values import all_values
 from siteopt.findings import Findings, Place, quoted, suggest
 from siteopt.plan.files import COMPARED, COMPARISON_FILE, write_document, write_plan
-from siteopt.plan.schema import Figures
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock
-from siteopt.study.block import Block, block_at, block_of, cheapest_block, power_from
+from siteopt.study.block import block_at, block_like, block_of, most_free_mw, power_from
 from siteopt.study.choices import choice_of
 from siteopt.study.compare.schema import ComparedSite, SiteComparison
 from siteopt.study.saved import SavedPlan
-from siteopt.study.trials import Trials, difference
+from siteopt.study.trials import Trial, Trials, difference
 
 _BEST = f"{COMPARED}/best"
 
@@ -68,18 +66,19 @@ def compare_sites(
     pairs = [choice_of(case, site.name, "--sites", tables=("sites",)).trials(trials) for site in sites]
     with closing(trials.lanes):
         trials.explore([base], 0.12)
-        block = _block(base.problem, base.best, request)
+        block = block_like(base.problem, base.best, request.mw, request.system)
         costs = [block_at(case, site, block) if block else None for site in sites]
         trials.settle(pairs)
     rows = [
         ComparedSite(
             **site.model_dump(include={"market", "lat", "lon"}),
             site=site.name,
-            in_best_plan=with_it.best is not None and with_it.best is base.best,
+            in_best_plan=_use(base, site) is not None,
+            use=_use(base, site),
             with_it=with_it.side(gap),
             without=without.side(gap),
             worth=difference(with_it, without),
-            grid_mw=max(all_values(site.grid_mw), default=0.0),
+            grid_mw=most_free_mw(case, site),
             power_from=power_from(case, site, cost.facility_mw) if cost else None,
             block=cost,
         )
@@ -101,21 +100,11 @@ def compare_sites(
     return comparison
 
 
-def _block(problem: Problem, plan: Figures | None, request: SiteRequest) -> Block | None:
-    """Unless it is asked for: what the plan has at its median site, of the system that it buys most."""
-    peaks_mw, gpus = dict[str, float](), Counter[str]()
-    for row in plan.site_years if plan else ():
-        if mw := row.it_mw if problem.case.systems else row.facility_mw:
-            peaks_mw[row.site] = max(mw, peaks_mw.get(row.site, 0.0))
-    for rack in plan.racks if plan else ():
-        gpus[rack.system] += int(rack.gpus)
-    sizes = peaks_mw.values() or [design.hall_mw for design in problem.case.designs] or [1.0]
-    mw = request.mw or _two_digits_down(statistics.median_low(sizes))
-    systems = [request.system] if request.system else [name for name, _ in gpus.most_common()]
-    return next(filter(None, (block_of(problem, mw, name) for name in systems)), None) or cheapest_block(problem, mw)
-
-
-def _two_digits_down(mw: float) -> float:
-    """So that the block still fits where it was taken from."""
-    digits, exponent = f"{mw:.9e}".split("e")
-    return float(f"{digits[:3]}e{exponent}")
+def _use(base: Trial, site: Site) -> Literal["new racks", "existing", "leased", "known load"] | None:
+    plan, problem = base.best, base.problem
+    if plan and any(row.site == site.name for row in plan.racks):
+        return "new racks"
+    if site.name in problem.held.sites or any(all_values(site.load_mw)):
+        return "existing" if site.name in problem.held.sites else "known load"
+    leases = {name for name, lease in problem.leases.items() if lease.site == site.name}
+    return "leased" if plan and any(row.site in leases for row in plan.space) else None

@@ -52,6 +52,8 @@ def bottlenecks(plan: Figures, reliefs: list[Relief]) -> list[Bottleneck]:
                     also=tuple(names[1:]),
                 )
             )
+        elif any(each.worth.verdict == "not solved" for each in reliefs):
+            rows.append(Bottleneck(year=int(year), limit="not known", evidence="not solved"))
         elif reached := {limit_name(r): r.path for r in plan.limits if r.reached and int(r.year or year) == year}:
             (limit, path), *others = reached.items()
             also = tuple(name for name, _ in others)

@@ -10,7 +10,7 @@ from siteopt.case.case import Case
 from siteopt.case.demand import units_range
 from siteopt.case.housing import housed_systems, positions_of, rack_size
 from siteopt.case.schema import Design
-from siteopt.case.values import in_year
+from siteopt.case.values import all_values, in_year
 from siteopt.plan.limits import limit_name
 from siteopt.plan.schema import Figures, LimitRow
 from siteopt.problem.problem import Problem
@@ -43,7 +43,7 @@ def easings(problem: Problem, plan: Figures) -> list[Easing]:
     for row in plan.limits:
         by_path[row.path].append(row)
     found = [each for rows in by_path.values() for each in _of_a_limit(problem, plan, rows)]
-    found += [*_sooner(problem, plan), *_denser(problem, plan)]
+    found += [*_sooner(problem, plan), *_too_small(problem, plan), *_denser(problem, plan)]
     return sorted(found, key=lambda each: -each.nearness)
 
 
@@ -133,6 +133,22 @@ def _sooner(problem: Problem, plan: Figures) -> list[Easing]:
             found.append((site.name not in used, -gained_mw, easing))
     found.sort(key=lambda each: each[:2])
     return [easing for *_, easing in found[: sum(not unused for unused, *_ in found) + _MOST_UNUSED_SITES]]
+
+
+def _too_small(problem: Problem, plan: Figures) -> Iterator[Easing]:
+    """Sites that were passed over, and could not hold what the plan's largest does."""
+    used, hall_mw = {row.site for row in plan.sites}, _hall_mw(problem, plan, "grid_mw", None)
+    largest_mw = max((row.facility_mw for row in plan.site_years), default=0.0)
+    small = [
+        s for s in problem.case.sites if hall_mw and s.name not in used and 0 < max(all_values(s.grid_mw)) < largest_mw
+    ]
+    for site in sorted(small, key=lambda site: max(all_values(site.grid_mw)))[:_MOST_UNUSED_SITES]:
+        field, text = Field("sites", site.name, "grid_mw"), f"{number(hall_mw)} MW more (a hall)"
+        changes, free = (
+            {field: _plus(site.grid_mw, hall_mw, keep_zero=True)},
+            not problem.supplies[site.name].is_committed,
+        )
+        yield Easing(f"grid MW at {site.name}", field.path, text, changes, 0.4, free)
 
 
 def _denser(problem: Problem, plan: Figures) -> Iterator[Easing]:

@@ -28,7 +28,7 @@ class Bottleneck(Saved):
     year: int
     limit: str
     path: str | None = None
-    evidence: Literal["proven", "found", "reached", "none"]
+    evidence: Literal["proven", "found", "reached", "none", "not solved"]
     also: tuple[str, ...] = ()
 
 
@@ -66,6 +66,8 @@ class WhyNot(Saved):
     left_out: Side
     causes: tuple[Cause, ...] = ()
     changes: tuple[str, ...] = ()
+    owed_after_horizon: float | None = None
+    """How much more, with it. It is not in `cost`."""
     prices: tuple[WinningPrice, ...] = ()
     remedies: tuple[Remedy, ...] = ()
 

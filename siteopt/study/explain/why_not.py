@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from siteopt.plan.causes import bridge
 from siteopt.plan.differences import decision_changes
+from siteopt.plan.proof import is_better
 from siteopt.plan.schema import Audit, Figures, Remedy
 from siteopt.study.changes import as_set
 from siteopt.study.choices import Choice
@@ -37,13 +38,24 @@ class Question:
             left_out=self.without.side(trials.gap),
             causes=bridge(without_it, with_it) if with_it and without_it else (),
             changes=tuple(row.text for row in decision_changes(without_it, with_it)) if with_it and without_it else (),
+            owed_after_horizon=_owed(with_it) - _owed(without_it) if with_it and without_it else None,
             prices=tuple(self.prices.values()),
             remedies=self.remedies,
         )
 
 
+def _owed(plan: Figures) -> float:
+    is_counted = any(row.kind == "owed" for row in plan.ledger)
+    parts = (
+        None if is_counted else plan.npv_after_horizon,
+        plan.npv_leases_after_horizon,
+        plan.npv_tariffs_after_horizon,
+    )
+    return sum(each or 0.0 for each in parts)
+
+
 def find_winning_prices(trials: Trials, questions: Sequence[Question]) -> None:
-    losers = [q for q in questions if q.forced.best and q.without.best and q.forced.score >= q.without.score]
+    losers = [q for q in questions if q.forced.best and q.without.best and not is_better(q.forced.best, q.without.best)]
     items = [(each, price) for each in losers for price in prices_of(trials.base.problem, each.choice)]
     for question, price in items:
         question.prices[price] = WinningPrice(what=price.what, unit=price.unit, given=price.given, complete=False)

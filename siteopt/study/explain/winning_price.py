@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from siteopt.case.case import Case
 from siteopt.plan.audit import audit_decisions
 from siteopt.plan.decisions import decisions_of
-from siteopt.plan.proof import AGREEMENT, score_of, size_of
+from siteopt.plan.proof import AGREEMENT, is_better, lead_of, score_of, size_of
 from siteopt.plan.schema import Audit
 from siteopt.problem.problem import Problem
 from siteopt.solver.attempt import Attempt
@@ -39,7 +39,7 @@ class PriceSearch:
     def __call__(self, clock: Clock) -> tuple[WinningPrice, Audit]:
         """Also the best plan found without the choice."""
         clock.deadline = min(clock.deadline, clock.started + self.seconds)
-        self._tick = 10.0 ** (math.floor(math.log10(self.price.given)) - 2)
+        self._tick = 10.0 ** (math.floor(math.log10(self.price.given)) - 3)
         self._top = math.ceil(self.price.given / self._tick - 1e-9)
         self._winner: tuple[int, Audit] | None = None
         complete = False
@@ -66,7 +66,7 @@ class PriceSearch:
     def _find_a_better_rival(self, clock: Clock, winner: Audit) -> bool:
         """The winner may owe its lead to something that a plan without the choice can have as well."""
         found = self._solve(clock, self.without, winner, self.rival_least_score)
-        if found is None or score_of(found) >= score_of(self.rival) - _GAP * size_of(self.rival) / 10:
+        if found is None or not is_better(found, self.rival, _GAP / 10):
             return False
         self.rival, self._winner = found, None
         self._jump(winner, 0, self._top)
@@ -89,18 +89,17 @@ class PriceSearch:
         return True
 
     def _tie(self, plan: Audit, margin: float) -> int | None:
-        free, dear = (self._lead(plan, ticks)[0] - margin for ticks in (0, self._top))
-        return math.ceil(self._top * free / (free - dear) - 1e-9) - 1 if free > max(0.0, dear) else None
+        free, dear = (lead_of(*self._priced(plan, ticks))[0] - margin for ticks in (0, self._top))
+        return math.ceil(self._top * free / (free - dear) - 1e-6) - 1 if free > max(0.0, dear) else None
 
     def _wins(self, plan: Audit, ticks: int, margin: float = 0.0) -> bool:
-        lead, valid = self._lead(plan, ticks)
-        return valid and lead > margin + AGREEMENT * size_of(self.rival)
+        own, rival = self._priced(plan, ticks)
+        return own.valid and is_better(own, rival) and (not margin or score_of(rival) - score_of(own) > margin)
 
-    def _lead(self, plan: Audit, ticks: int) -> tuple[float, bool]:
-        """The rival is priced again too, since what exists may bear the same price."""
+    def _priced(self, plan: Audit, ticks: int) -> tuple[Audit, Audit]:
+        """The rival too, since what exists may bear the same price."""
         problem = Problem(changed(self.base, self.price.at(self._at(ticks))))
-        own, rival = (audit_decisions(problem, decisions_of(each)) for each in (plan, self.rival))
-        return score_of(rival) - score_of(own), own.valid
+        return audit_decisions(problem, decisions_of(plan)), audit_decisions(problem, decisions_of(self.rival))
 
     def _at(self, ticks: int) -> float:
         return tidy(ticks * self._tick) or 0
@@ -109,7 +108,8 @@ class PriceSearch:
         answer = WinningPrice(what=self.price.what, unit=self.price.unit, given=self.price.given, complete=complete)
         if self._winner is None:
             return answer
-        (ticks, plan), doubt = self._winner, max(0.0, score_of(self.rival) - self.rival_least_score)
+        (ticks, plan), doubt = self._winner, score_of(self.rival) - self.rival_least_score
+        doubt = doubt if doubt > AGREEMENT * size_of(self.rival) else 0.0
         sure = ticks if self._wins(plan, ticks, doubt) else self._tie(plan, doubt) if math.isfinite(doubt) else None
         is_sure = sure is not None and 0 <= sure <= ticks and self._wins(plan, sure, doubt)
         found = {"price": self._at(ticks), "sure_price": self._at(sure or 0) if is_sure else None}

@@ -1,0 +1,37 @@
+"""Where a plan's load gets its power, hour by hour. Markets are added up on their own clocks."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from siteopt.dispatch.area import Schedule
+from siteopt.dispatch.portfolio import Position
+from siteopt.engineering.hours import HOURS_PER_YEAR, Floats
+from siteopt.problem.periods import Period
+
+OWN_CLEAN, STORAGE, GRID_CLEAN, NOT_CLEAN = range(4)
+
+
+class Matching:
+    def __init__(self) -> None:
+        self.mw_by_year: defaultdict[int, Floats] = defaultdict(lambda: np.zeros((4, HOURS_PER_YEAR)))
+        """By source and hour. `NOT_CLEAN` is what the hourly score counts as unmatched, charging included."""
+        self.load_mw_by_year: defaultdict[int, Floats] = defaultdict(lambda: np.zeros(HOURS_PER_YEAR))
+
+    def add(
+        self, period: Period, position: Position, schedule: Schedule, loads_mw: Iterable[Floats], fossil_mw: Floats
+    ) -> None:
+        """`fossil_mw` is delivered under contracts that are not clean."""
+        area, draw_mw = position.area, schedule.draw_mw.sum(axis=0)
+        load_mw, net_mw, burnt_mw = sum(loads_mw, np.zeros(period.hour_count)), area.shapes[0] + draw_mw, fossil_mw
+        for site, supply_mw in zip(area.sites, schedule.supply_mw, strict=True):
+            load_mw = load_mw - supply_mw[-2]
+            for source, mw in zip(site.sources, supply_mw, strict=False):
+                net_mw, burnt_mw = net_mw + mw * (source.kind == "grid"), burnt_mw + mw * (source.kind == "fuel")
+        uncovered_mw, dirty = np.maximum(0, net_mw), area.hours.dirty_share
+        not_clean, grid_clean = uncovered_mw * dirty + burnt_mw, uncovered_mw * (1 - dirty)
+        rest_mw = np.maximum(0, load_mw - not_clean - grid_clean)
+        stored_mw = np.clip(-draw_mw, 0, rest_mw)
+        self.mw_by_year[period.year][:, period.hours] += [rest_mw - stored_mw, stored_mw, grid_clean, not_clean]
+        self.load_mw_by_year[period.year][period.hours] += load_mw

@@ -1,0 +1,13 @@
+"""A difference between two solves, as cells of a table."""
+
+from siteopt.case.schema import ObjectiveKind
+from siteopt.reporting.content import Cell, Number
+from siteopt.reporting.words import Words
+from siteopt.study.answers import Difference
+from siteopt.study.phrases import proof_text
+
+
+def difference_cells(words: Words, kind: ObjectiveKind, difference: Difference) -> list[Cell]:
+    """What was found, and what is proven."""
+    found = "" if difference.found is None else Number(difference.found, words.value(kind, difference.found, 3))
+    return [found, words.saved(proof_text(kind, difference))]

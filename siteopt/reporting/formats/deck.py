@@ -1,0 +1,166 @@
+"""A presentation to put slides into: our own, or the user's template without its slides."""
+
+import io
+import re
+import zipfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pptx import Presentation
+from pptx.dml.color import RGBColor
+from pptx.enum.shapes import PP_PLACEHOLDER
+from pptx.enum.text import MSO_ANCHOR, PP_ALIGN
+from pptx.util import Pt
+
+from siteopt.case.files import limits
+from siteopt.case.files.archives import DAMAGED
+from siteopt.case.files.content import read_bytes, shown
+from siteopt.findings import Place, refuse
+from siteopt.reporting.formats.fitting import line_count
+from siteopt.reporting.style import INK, PALETTE
+
+_TITLES = (PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE)
+_FURNITURE = (PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER)
+LETTER_EM, LINE_EM = 0.52, 1.25
+
+
+class Box(NamedTuple):
+    """In points."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+    @property
+    def emu(self) -> list[Any]:
+        return [Pt(each) for each in self]
+
+    def below(self, height: float) -> "Box":
+        return self._replace(top=self.top + height, height=self.height - height)
+
+    def columns(self, *shares: float, gap: float = 24) -> list["Box"]:
+        room, boxes, left = self.width - gap * (len(shares) - 1), [], self.left
+        for share in shares:
+            boxes.append(self._replace(left=left, width=room * share / sum(shares)))
+            left += boxes[-1].width + gap
+        return boxes
+
+
+def rgb(color: str) -> Any:
+    return RGBColor.from_string(color[1:])
+
+
+def text_height(texts: list[str], width: float, size: float) -> float:
+    return sum(LINE_EM * size * line_count(text, width / size / LETTER_EM) + 0.4 * size for text in texts)
+
+
+class Deck:
+    def __init__(self, template: Path | None) -> None:
+        self.presentation = _own() if template is None else _from_template(template)
+        self.width, self.height = self.presentation.slide_width.pt, self.presentation.slide_height.pt
+        self.scale = min(self.width / 960, self.height / 540)
+        """Of type, against a slide of 13.33 by 7.5 inches."""
+        layouts = [each for each in self.presentation.slide_layouts if set(_kinds(each)) & set(_TITLES)]
+        if not layouts:
+            raise refuse(
+                Place(shown(template or Path())),
+                "the template has no layout with a title",
+                "Add one, such as Title Only.",
+            )
+        self._cover = next((each for each in layouts if PP_PLACEHOLDER.CENTER_TITLE in _kinds(each)), layouts[0])
+        self._content = min(
+            layouts,
+            key=lambda each: (PP_PLACEHOLDER.TITLE not in _kinds(each), len(_kinds(each)), _title_box(each).top),
+        )
+
+    def cover(self, title: str, subtitle: str) -> Any:
+        slide = self._slide(self._cover, title, 36, keep=(PP_PLACEHOLDER.SUBTITLE,))
+        for shape in slide.placeholders:
+            if shape.placeholder_format.type == PP_PLACEHOLDER.SUBTITLE:
+                shape.text_frame.text = subtitle
+                shape.text_frame.paragraphs[0].font.size = Pt(18 * self.scale)
+        return slide
+
+    def slide(self, title: str) -> tuple[Any, Box]:
+        """Also the room below its title."""
+        slide, box = self._slide(self._content, title, 24), _title_box(self._content)
+        top, left = min(box.top + box.height, 0.3 * self.height) + 4, min(box.left + 7, 0.1 * self.width)
+        return slide, Box(left, top, self.width - 2 * left, 0.92 * self.height - top)
+
+    def save(self) -> bytes:
+        self.presentation.save(stream := io.BytesIO())
+        return stream.getvalue()
+
+    def _slide(self, layout: Any, title: str, size: float, keep: tuple[Any, ...] = ()) -> Any:
+        slide, box, size = self.presentation.slides.add_slide(layout), _title_box(layout), size * self.scale
+        for shape in list(slide.placeholders):
+            if shape.placeholder_format.type not in (*_TITLES, *keep):
+                shape.element.getparent().remove(shape.element)
+        while size > 11 and text_height([title], 0.92 * box.width, size) > box.height + 0.4 * size:
+            size -= 1
+        slide.shapes.title.text_frame.text = title
+        slide.shapes.title.text_frame.paragraphs[0].runs[0].font.size = Pt(size)
+        return slide
+
+
+def _kinds(layout: Any) -> list[Any]:
+    return [kind for shape in layout.placeholders if (kind := shape.placeholder_format.type) not in _FURNITURE]
+
+
+def _title_box(layout: Any) -> Box:
+    shape = next(each for each in layout.placeholders if each.placeholder_format.type in _TITLES)
+    sizes = (shape.left, shape.top, shape.width, shape.height)
+    return Box(36, 20, 600, 60) if None in sizes else Box(*(each / 12700 for each in sizes))
+
+
+def _own() -> Any:
+    presentation: Any = Presentation()
+    master, widen = presentation.slide_master, 960 / presentation.slide_width.pt
+    presentation.slide_width = Pt(960)
+    for shape in (each for holder in (*presentation.slide_layouts, master) for each in holder.shapes):
+        if shape.element.spPr.xfrm is not None:
+            shape.left, shape.width = round(shape.left * widen), round(shape.width * widen)
+    title = next(each for each in master.placeholders if each.placeholder_format.type == PP_PLACEHOLDER.TITLE)
+    title.left, title.top, title.width, title.height = Box(36, 18, 888, 64).emu
+    title.text_frame.vertical_anchor = MSO_ANCHOR.MIDDLE
+    style = master.element.xpath("p:txStyles/p:titleStyle/a:lvl1pPr")[0]
+    style.set("algn", PP_ALIGN.to_xml(PP_ALIGN.LEFT))
+    style.find("{*}defRPr").set("b", "1")
+    for shape in presentation.slide_layouts[0].placeholders:
+        if shape.placeholder_format.type == PP_PLACEHOLDER.SUBTITLE:
+            shape.left, shape.top, shape.width, shape.height = Box(72, 290, 816, 100).emu
+            shape.element.xpath(".//a:lvl1pPr")[0].set("algn", "l")
+    theme = next(rel.target_part for rel in master.part.rels.values() if rel.reltype.endswith("/theme"))
+    xml = theme.blob.decode().replace('<a:latin typeface="Calibri"', '<a:latin typeface="Arial"')
+    for name, color in {"dk1": INK, **{f"accent{n}": each for n, each in enumerate(PALETTE[:6], 1)}}.items():
+        xml = re.sub(
+            f"<a:{name}>.*?</a:{name}>", f'<a:{name}><a:srgbClr val="{color[1:]}"/></a:{name}>', xml, flags=re.DOTALL
+        )
+    theme._blob = xml.encode()
+    return presentation
+
+
+def _from_template(path: Path) -> Any:
+    data, stream = read_bytes(path, limits.TEMPLATE_BYTES, Place(field="--template")), io.BytesIO()
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(stream, "w") as copy:
+            if sum(entry.file_size for entry in source.infolist()) > limits.TEMPLATE_BYTES:
+                raise ValueError
+            for name in source.namelist():
+                # A .potx differs from a .pptx only in this name.
+                part = source.read(name)
+                copy.writestr(
+                    name, part.replace(b"ml.template.main", b"ml.presentation.main") if name.startswith("[") else part
+                )
+        presentation: Any = Presentation(stream)
+    except (*DAMAGED, KeyError, SyntaxError):
+        remedy = f"Give a .pptx or .potx file of up to {limits.TEMPLATE_BYTES / 1e6:,.0f} MB."
+        raise refuse(Place(shown(path)), "this cannot be read as a PowerPoint file", remedy) from None
+    for entry in list(presentation.slides._sldIdLst):
+        presentation.part.drop_rel(entry.rId)
+        presentation.slides._sldIdLst.remove(entry)
+    # Sections and custom shows would point at the slides that are gone.
+    for stale in presentation.element.xpath("p:custShowLst | p:extLst/p:ext[*[local-name()='sectionLst']]"):
+        stale.getparent().remove(stale)
+    return presentation

@@ -1,0 +1,229 @@
+"""Slides, with native charts and tables. Only the map is a picture."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pptx.enum.text import MSO_ANCHOR, PP_ALIGN
+from pptx.oxml import parse_xml
+from pptx.oxml.ns import nsdecls
+from pptx.util import Pt
+
+from siteopt.reporting.charts import chart_svg
+from siteopt.reporting.content import Block, Heatmap, Map, Report, Section, Table, text_of
+from siteopt.reporting.formats.deck import LETTER_EM, LINE_EM, Box, Deck, rgb, text_height
+from siteopt.reporting.formats.fitting import column_shares, line_count
+from siteopt.reporting.formats.slide_charts import add_chart
+from siteopt.reporting.options import Options
+from siteopt.reporting.style import BLUE, INK, MUTED, PAPER, RULE, SHADES, VERMILION
+from siteopt.reporting.vega import to_png
+
+_MOST_SLIDES = 12
+_NO_STYLE = "{2D5ABB26-0587-4C30-8999-92F81FD0307C}"
+
+
+def render(report: Report, options: Options) -> bytes:
+    slides = _Slides(Deck(options.template), options)
+    properties = slides.deck.presentation.core_properties
+    properties.title, properties.author, properties.comments = report.title, options.organisation or "", ""
+    properties.last_modified_by = ""
+    slides.front(report)
+    for section in report.sections[: _MOST_SLIDES - len(slides.deck.presentation.slides)]:
+        slides.section(section)
+    return slides.deck.save()
+
+
+class _Slides:
+    def __init__(self, deck: Deck, options: Options) -> None:
+        self.deck, self._options, self._scale = deck, options, deck.scale
+
+    def front(self, report: Report) -> None:
+        cover = self.deck.cover(report.title, " · ".join(filter(None, [self._options.organisation, report.subtitle])))
+        if logo := self._options.logo_picture:
+            height = min(54, 220 / logo.aspect) * self._scale
+            _describe(
+                cover.shapes.add_picture(io.BytesIO(logo.png), Pt(0.082 * self.deck.width), Pt(48), height=Pt(height)),
+                "Logo",
+            )
+        slide, box = self._slide(report.headline)
+        if report.notices:
+            box = box.below(self._text(slide, box, report.notices, 12, VERMILION, bold=True))
+        if report.figures:
+            self._figures(slide, box.below(box.height - (height := 84 * self._scale)), report)
+            box = box._replace(height=box.height - height - 10)
+        if report.picture and not report.figures:
+            self._block(slide, report.picture, box.below(self._text(slide, box, report.lead, 15) + 6))
+        else:
+            left, right = box.columns(1, 1) if report.picture else (box, box)
+            self._text(slide, left, report.lead, 17)
+            if report.picture:
+                self._block(slide, report.picture, right)
+        if report.panels:
+            slide, box = self._slide(report.panels_title)
+            for (title, points), column in zip(
+                report.panels, box.below(12).columns(*[1] * len(report.panels), gap=32), strict=True
+            ):
+                self._text(slide, column, [title], 16, BLUE, bold=True)
+                self._text(slide, column.below(48 * self._scale), points, 15, bullets=True)
+
+    def section(self, section: Section) -> None:
+        slide, box = self._slide(section.title)
+        if section.text:
+            box = box.below(self._text(slide, box._replace(height=0.22 * box.height), [" ".join(section.text)], 13) + 4)
+        blocks = section.blocks[:2]
+        shares = [1.15 if isinstance(each, Table) and len(each.headers) > 4 else 1 for each in blocks]
+        for block, column in zip(blocks, box.columns(*shares) if blocks else (), strict=True):
+            self._block(slide, block, column)
+
+    def _slide(self, title: str) -> tuple[Any, Box]:
+        slide, box = self.deck.slide(title)
+        foot = Box(box.left, 0.94 * self.deck.height, box.width, 16 * self._scale)
+        paragraph = slide.shapes.add_textbox(*foot.emu).text_frame.paragraphs[0]
+        paragraph.alignment, number = PP_ALIGN.RIGHT, len(self.deck.presentation.slides)
+        paragraph._parent.word_wrap = True
+        field = f'<a:rPr lang="en-US" sz="{round(900 * self._scale)}"/><a:t>{number}</a:t>'
+        paragraph._p.append(
+            parse_xml(
+                f'<a:fld {nsdecls("a")} id="{{B6F15528-21DE-4FAA-801E-634DDDAF4B2B}}" type="slidenum">{field}</a:fld>'
+            )
+        )
+        return slide, box
+
+    def _text(
+        self,
+        slide: Any,
+        box: Box,
+        texts: Sequence[str],
+        size: float,
+        color: str | None = None,
+        bold: bool = False,
+        bullets: bool = False,
+    ) -> float:
+        """Smaller if it must be. Returns the height taken."""
+        size *= self._scale
+        while size > 7 and text_height(list(texts), box.width - 14 * bullets, size) > box.height:
+            size -= 0.5
+        height = text_height(list(texts), box.width - 14 * bullets, size)
+        frame = slide.shapes.add_textbox(*box._replace(height=height).emu).text_frame
+        frame.word_wrap, frame.margin_left, frame.margin_right, frame.margin_top, frame.margin_bottom = True, 0, 0, 0, 0
+        for index, text in enumerate(texts):
+            paragraph = frame.add_paragraph() if index else frame.paragraphs[0]
+            _write(paragraph, text, size, color, bold)
+            paragraph.space_after = Pt(0.4 * size)
+            if bullets:
+                paragraph._p.pPr.attrib.update({"marL": str(Pt(14)), "indent": str(-Pt(14))})
+                paragraph._p.pPr.append(parse_xml(f'<a:buChar {nsdecls("a")} char="•"/>'))
+        return height
+
+    def _figures(self, slide: Any, box: Box, report: Report) -> None:
+        for figure, tile in zip(report.figures, box.columns(*[1] * len(report.figures), gap=8), strict=True):
+            shape = slide.shapes.add_textbox(*tile.emu)
+            shape.fill.solid()
+            shape.fill.fore_color.rgb, shape.text_frame.word_wrap = rgb(PAPER), True
+            large = min(22 * self._scale, (tile.width - 16) / 0.6 / max(1, len(figure.value)))
+            _write(shape.text_frame.paragraphs[0], figure.label, 10 * self._scale, MUTED)
+            _write(shape.text_frame.add_paragraph(), figure.value, large, INK, bold=True)
+            _write(shape.text_frame.add_paragraph(), figure.note, 9.5 * self._scale, MUTED)
+
+    def _block(self, slide: Any, block: Block, box: Box) -> None:
+        box, size = box.below(self._text(slide, box, [block.title], 12, bold=True)), 10 * self._scale
+        note_height = text_height([block.note], box.width, 9 * self._scale) if block.note else 0.0
+        room, note = box._replace(height=box.height - note_height), block.note
+        if isinstance(block, Table):
+            shape, shown, height = self._table(slide, block, room._replace(height=room.height - 2 * size), size)
+            room = room._replace(height=height + 4)
+            note = (
+                f"{shown} of {len(block.rows):,} rows; the workbook has all. {note}"
+                if shown < len(block.rows)
+                else note
+            )
+        elif isinstance(block, Map):
+            picture = to_png(chart_svg(block, round(room.width), round(room.height - 36)), 3)
+            shape = slide.shapes.add_picture(io.BytesIO(picture), *room.emu[:3])
+            if (excess := shape.height.pt / room.height) > 1:
+                shape.width, shape.height = round(shape.width / excess), round(shape.height / excess)
+        elif isinstance(block, Heatmap):
+            shape = self._heatmap(slide, block, room, 7 * self._scale)
+        else:
+            if block.horizontal:
+                room = room._replace(height=min(room.height, (90 + 34 * len(block.categories)) * self._scale))
+            shape = add_chart(
+                slide, block, room, min(size, room.height / len(block.categories) / 1.9) if block.horizontal else size
+            )
+        _describe(shape, block.title)
+        if note:
+            self._text(slide, box.below(room.height), [note.strip()], 9, MUTED)
+
+    def _table(self, slide: Any, table: Table, box: Box, size: float) -> tuple[Any, int, float]:
+        widths = [share * box.width for share in column_shares(table, box.width / size / LETTER_EM)]
+        rows, heights = (
+            [list(table.headers), *([text_of(cell) for cell in row] for row in table.rows[:30])],
+            list[float](),
+        )
+        for cells in rows:
+            lines = max(
+                line_count(text, (width - 6) / size / LETTER_EM) for text, width in zip(cells, widths, strict=True)
+            )
+            if len(heights) > 1 and sum(heights) + LINE_EM * size * lines + 6 > box.height:
+                break
+            heights.append(LINE_EM * size * lines + 6)
+        shape = _grid(slide, box, widths, heights)
+        for row, cells in enumerate(rows[: len(heights)]):
+            for column, (text, numeric) in enumerate(zip(cells, table.numeric, strict=True)):
+                cell = shape.table.cell(row, column)
+                cell.margin_left = cell.margin_right = cell.margin_top = cell.margin_bottom = Pt(3)
+                cell.vertical_anchor = MSO_ANCHOR.TOP if row else MSO_ANCHOR.BOTTOM
+                _write(cell.text_frame.paragraphs[0], text, size, bold=not row).alignment = (
+                    PP_ALIGN.RIGHT if numeric else PP_ALIGN.LEFT
+                )
+                line = f'<a:solidFill><a:srgbClr val="{(RULE if row else MUTED)[1:]}"/></a:solidFill>'
+                cell._tc.get_or_add_tcPr().append(parse_xml(f'<a:lnB {nsdecls("a")} w="{Pt(0.75)}">{line}</a:lnB>'))
+        return shape, len(heights) - 1, sum(heights)
+
+    def _heatmap(self, slide: Any, heat: Heatmap, box: Box, size: float) -> Any:
+        """A table of percentages, shaded."""
+        width, height = (box.width - 4 * size) / len(heat.columns), min(3.2 * size, box.height / (len(heat.rows) + 1))
+        shape = _grid(slide, box, [4 * size] + [width] * len(heat.columns), [height] * (len(heat.rows) + 1))
+        shades, stops = np.array([list(rgb(each)) for each in SHADES]), np.linspace(0, 1, len(SHADES))
+        rows: list[list[Any]] = [
+            [heat.headings[1], *heat.columns],
+            *([n, *v] for n, v in zip(heat.rows, heat.values, strict=True)),
+        ]
+        for row, cells in enumerate(rows):
+            for column, value in enumerate(cells):
+                cell, is_share = shape.table.cell(row, column), isinstance(value, float)
+                cell.margin_left = cell.margin_right = cell.margin_top = cell.margin_bottom = 0
+                cell.vertical_anchor = MSO_ANCHOR.MIDDLE
+                color = ("#FFFFFF" if value > 0.72 else INK) if is_share else None
+                text = f"{100 * value:.0f}" if is_share else value or ""
+                _write(cell.text_frame.paragraphs[0], text, min(size, width / 1.9), color).alignment = PP_ALIGN.CENTER
+                if is_share:
+                    cell.fill.solid()
+                    cell.fill.fore_color.rgb = rgb(
+                        "#" + bytes(round(np.interp(value, stops, each)) for each in shades.T).hex()
+                    )
+        return shape
+
+
+def _grid(slide: Any, box: Box, widths: list[float], heights: list[float]) -> Any:
+    shape = slide.shapes.add_table(len(heights), len(widths), *box._replace(height=sum(heights)).emu)
+    shape.table.horz_banding = False
+    shape.table._tbl.tblPr.find("{*}tableStyleId").text = _NO_STYLE
+    for column, width in zip(shape.table.columns, widths, strict=True):
+        column.width = Pt(width)
+    for row, height in zip(shape.table.rows, heights, strict=True):
+        row.height = Pt(height)
+    return shape
+
+
+def _write(paragraph: Any, text: str, size: float, color: str | None = None, bold: bool = False) -> Any:
+    run = paragraph.add_run()
+    run.text, run.font.size, run.font.bold = text or " ", Pt(size), bold
+    if color:
+        run.font.color.rgb = rgb(color)
+    return paragraph
+
+
+def _describe(shape: Any, text: str) -> None:
+    shape.element.xpath(".//p:cNvPr")[0].set("descr", text)

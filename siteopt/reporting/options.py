@@ -1,0 +1,90 @@
+"""How a report is dressed, and what it leaves out."""
+
+import io
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from siteopt.case.files import limits
+from siteopt.case.files.content import read_bytes, shown
+from siteopt.findings import Findings, Place, quoted, refuse, suggest
+
+FORMATS = ("html", "pdf", "xlsx", "pptx")
+PAPERS = {"a4": "a4", "letter": "us-letter"}
+_LOGO_PX = 600
+_CONFIDENTIAL = {
+    "contracts": ("price", "escalator", "deposit", "credit_support", "wheeling"),
+    "leases": ("price", "escalator", "fit_out"),
+    "rentals": ("price",),
+    "systems": ("price",),
+    "plants": ("cost", "rent", "fuel_price"),
+    "upgrades": ("cost",),
+    "tariffs": ("_per_", "time_of_use"),
+    "existing": ("cost", "tax_basis", "still_to_pay"),
+}
+REDACTED = "redacted"
+
+
+class Logo(NamedTuple):
+    png: bytes
+    aspect: float
+    """Width over height."""
+
+
+@dataclass(frozen=True)
+class Options:
+    title: str | None = None
+    organisation: str | None = None
+    logo: Path | None = None
+    currency: str = "$"
+    paper: str = "a4"
+    template: Path | None = None
+    redact: bool = False
+
+    def check(self, formats: list[str]) -> None:
+        findings = Findings()
+        for name in (each for each in formats or [""] if each not in FORMATS):
+            findings.error(Place(field="--format"), f"{quoted(name)} is not a format", suggest(name, FORMATS))
+        if self.paper.casefold() not in PAPERS:
+            findings.error(Place(field="--paper"), f"{quoted(self.paper)} is not a size of paper", "Use a4 or letter.")
+        for option, text, most in (
+            ("title", self.title, 120),
+            ("organisation", self.organisation, 80),
+            ("currency", self.currency, 5),
+        ):
+            if text and (len(text) > most or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text)):
+                findings.error(
+                    Place(field=f"--{option}"),
+                    f"{quoted(text)} does not fit",
+                    f"Use one line of at most {most} characters.",
+                )
+        if self.template and "pptx" not in formats:
+            findings.error(Place(field="--template"), "it is for slides", "Add pptx to --format.")
+        with findings.collect():
+            _ = self.logo_picture
+        findings.raise_errors()
+
+    def hides(self, path: str) -> bool:
+        """Whether the input at `path` is an offer's price that is to be left out."""
+        table, field = path.partition(".")[0], re.sub(r"(\.[\dQ-]+)+$", "", path).rpartition(".")[2]
+        return self.redact and any(word in field for word in _CONFIDENTIAL.get(table, ()))
+
+    @cached_property
+    def logo_picture(self) -> Logo | None:
+        if self.logo is None:
+            return None
+        from PIL import Image, ImageOps
+
+        data, stream = read_bytes(self.logo, limits.PICTURE_BYTES, Place(field="--logo")), io.BytesIO()
+        try:
+            with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "BMP", "WEBP")) as opened:
+                image = ImageOps.exif_transpose(opened).convert("RGBA")
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+            raise refuse(
+                Place(shown(self.logo)), "this picture cannot be read", "Save the logo as PNG or JPEG."
+            ) from None
+        image.thumbnail((_LOGO_PX, _LOGO_PX))
+        image.save(stream, "PNG")
+        return Logo(stream.getvalue(), image.width / image.height)

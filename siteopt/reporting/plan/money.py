@@ -1,0 +1,123 @@
+"""Cash flows, the build-up of the unit cost, the horizon credit, and what is owed after the horizon."""
+
+from collections import defaultdict
+
+from siteopt.plan.causes import CAUSE_OF
+from siteopt.problem.accounts import REVENUE_LINES, is_operating
+from siteopt.reporting.content import Bars, Block, Cash, CashRow, Cell, Number, Section, Series, Table, bridge_chart
+from siteopt.reporting.plan.facts import Facts
+from siteopt.reporting.style import BLUE, GREEN, ORANGE, PINK, SKY
+from siteopt.reporting.words import share, share_cell
+
+
+def money_section(facts: Facts) -> Section | None:
+    plan, words = facts.plan, facts.words
+    if not plan.ledger:
+        return None
+    blocks: list[Block] = [_cash_chart(facts)]
+    title = f"The plan spends {words.money(plan.npv_cash_cost or 0.0)} in present value"
+    if facts.unit_cost is not None and (causes := sorted(facts.unit_causes, key=lambda each: -each.amount)):
+        steps = [(each.cause, each.amount) for each in causes]
+        note = "Each asset is net of its horizon credit." * bool(plan.npv_horizon_credit)
+        blocks.append(
+            bridge_chart(f"How the cost per {facts.per} builds up", steps, "Total", words.price_unit(facts.per), note)
+        )
+        title = (
+            f"Each {facts.per} costs {words.price(facts.unit_cost)}; the largest part is "
+            f"{causes[0].cause[0].lower() + causes[0].cause[1:] if causes[0].cause != 'GPUs' else 'GPUs'}, "
+            f"at {words.price(causes[0].amount)}"
+        )
+    text, returns, last = [], plan.returns, facts.case.horizon.last
+    if returns.peak_funding and returns.peak_funding > 0 and plan.npv_revenue:
+        back = (
+            f"is not paid back by the end of {last}"
+            if returns.payback_years is None
+            else f"is paid back after {returns.payback_years:.1f} years"
+        )
+        text.append(f"Funding peaks at {words.money(returns.peak_funding)} in {returns.peak_funding_in}, and {back}.")
+    if credit := plan.npv_horizon_credit:
+        beyond = ", which is more than the whole profit" * (
+            plan.objective.kind == "max_profit" and credit > (plan.objective.value or 0.0) > 0
+        )
+        text.append(
+            f"The horizon credit of {words.money(credit)} is no cash: "
+            f"it stands for what the assets are worth after {last}{beyond}."
+        )
+    if (owed := sum(amount for _, amount in _obligations(facts))) > 0:
+        text.append(f"A further {words.money(owed)} is owed after {last}, and is not in the NPV.")
+    return Section("Money", title, [" ".join(text)] if text else [], [*blocks, _present_values(facts)])
+
+
+def _cash_chart(facts: Facts) -> Bars:
+    years = facts.plan.years
+    series = [
+        Series("Revenue", [row.revenue for row in years], color=GREEN),
+        Series("Sales and incentives", [row.receipts for row in years], color=SKY),
+        Series("Capex", [-row.capex for row in years], color=BLUE),
+        Series("Opex", [-row.opex for row in years], color=ORANGE),
+        Series("Income tax", [-row.tax for row in years], color=PINK),
+    ]
+    series = [each for each in series if any(each.values)]
+    series += [Series("Net cash flow", [row.cash_flow for row in years], "line")] * (len(series) > 1 or not series)
+    unit = facts.words.money_unit(value for each in series for value in each.values)
+    return Bars("Cash in and out, by year", "Year", [str(row.year) for row in years], series, unit)
+
+
+def _obligations(facts: Facts) -> list[tuple[str, float]]:
+    plan, counted = facts.plan, facts.case.finance.contract_terms == "whole"
+    amounts = {
+        "power contracts, net of what they earn": None if counted else plan.npv_after_horizon,
+        "leases and rentals": plan.npv_leases_after_horizon,
+        "minimum bills": plan.npv_tariffs_after_horizon,
+    }
+    return [(name, amount) for name, amount in amounts.items() if amount]
+
+
+def _present_values(facts: Facts) -> Table:
+    plan, last, returns = facts.plan, facts.case.horizon.last, facts.plan.returns
+    whole = facts.case.finance.contract_terms == "whole"
+    amounts = [
+        (f"Cash spent to the end of {last}", plan.npv_cash_cost),
+        ("Less the horizon credit", -(plan.npv_horizon_credit or 0.0) or None),
+        (f"Contracts' years after {last}", plan.npv_after_horizon if whole else None),
+        ("NPV of cost", plan.npv_cost),
+        ("NPV of revenue", plan.npv_revenue or None),
+        ("NPV of profit", (plan.npv_revenue or 0.0) - (plan.npv_cost or 0.0) if plan.npv_revenue else None),
+        *((f"Not in the NPV: owed after {last} on {name}", amount) for name, amount in _obligations(facts)),
+    ]
+    rows: list[list[Cell]] = [[name, facts.words.cell(amount)] for name, amount in amounts if amount is not None]
+    if returns.irr is not None:
+        rows.append(["IRR, counting the horizon credit", Number(returns.irr, f"{returns.irr:.1%}")])
+    if returns.utilization is not None and returns.break_even_utilization:
+        rows.append(
+            [
+                f"Break-even utilization (planned: {share(returns.utilization)})",
+                share_cell(returns.break_even_utilization),
+            ]
+        )
+    if returns.min_debt_cover is not None:
+        rows.append(
+            [
+                "Debt cover in the worst year with revenue",
+                Number(returns.min_debt_cover, f"{returns.min_debt_cover:.2f}"),
+            ]
+        )
+    note = "Tax losses count as refunded at once." * bool(facts.taxed)
+    return Table(f"Present values{facts.taxed}", ["Figure", "Amount"], rows, note)
+
+
+def cash_of(facts: Facts) -> Cash:
+    """Redacted, it has a row for each cause, since one contract's payments would give its price away."""
+    problem, plan, sums = (
+        facts.problem,
+        facts.plan,
+        defaultdict[tuple[str, int, str, str, str, str, float, bool], float](float),
+    )
+    for row in plan.ledger:
+        years = problem.accounts.years_until(problem.timeline.index(row.year), is_operating(row.line))
+        line, item = ("", "") if facts.options.redact else (row.line, row.item)
+        sums[
+            str(row.year), int(row.year), row.kind, CAUSE_OF[row.line], line, item, years, row.line in REVENUE_LINES
+        ] += row.amount
+    rows = [CashRow(*key[:6], amount, key[6], key[7]) for key, amount in sums.items()]
+    return Cash(facts.case.finance.discount_rate, rows, plan.npv_cost or 0.0, plan.npv_revenue or 0.0)

@@ -18,6 +18,7 @@ def report(case: Path, gap: float, known: str = "") -> None:
     with tempfile.TemporaryDirectory() as folder:
         started = time.monotonic()
         command = [sys.executable, "-m", "siteopt", "solve", str(case), "-o", folder, "--gap", str(gap), "--json"]
+        command.append("--no-report")
         plan = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
         seconds = time.monotonic() - started
     value, bound, reached = (plan["objective"][key] for key in ("value", "bound", "gap"))

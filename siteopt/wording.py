@@ -1,6 +1,8 @@
 """Numbers as people say them."""
 
+import json
 import math
+from typing import Any
 
 
 def money(amount: float, digits: int = 3) -> str:
@@ -20,6 +22,15 @@ def number(value: float) -> str:
 def objective_text(kind: str, value: float, digits: int = 3) -> str:
     unit = {"max_compute": "unit-years", "min_carbon": "t of CO2"}.get(kind)
     return f"{number(value)} {unit}" if unit else money(value, digits)
+
+
+def value_text(value: Any) -> str:
+    """Of an input."""
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {value_text(each)}" for key, each in value.items())
+    if isinstance(value, float):
+        return f"{value:,.12g}"
+    return "none" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def percent(share: float, decimals: int = 1) -> str:

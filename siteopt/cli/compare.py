@@ -1,10 +1,8 @@
 """`siteopt compare`."""
 
 import csv
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 
@@ -22,7 +20,7 @@ from siteopt.study.compare.schema import ComparedSite, PlanChange, PlanCompariso
 from siteopt.study.compare.sites import SiteRequest
 from siteopt.study.phrases import MEASURES, found_text, plans_verdict, proof_text, side_text
 from siteopt.study.saved import open_plan
-from siteopt.wording import money, number
+from siteopt.wording import money, number, value_text
 
 _MOST_ROWS = 25
 
@@ -175,21 +173,13 @@ def _print_plans(screen: Console, result: PlanComparison, folder: Path) -> None:
         screen.print(
             f"\n{change.plan} against {change.against}: {plans_verdict(plans[0].objective, change)}.", style="bold"
         )
-        inputs = [[row.path, _value(row.before), _value(row.after)] for row in change.inputs]
+        inputs = [[row.path, value_text(row.before), value_text(row.after)] for row in change.inputs]
         if inputs:
             screen.print(table(["Input", change.against, change.plan], shortened(inputs, _MOST_ROWS), 3))
         screen.print("\nDecisions that differ:" if change.decisions else "\nThe decisions are the same.")
         for (text,) in shortened([[row.text] for row in change.decisions], _MOST_ROWS, columns=1):
             screen.print(f"  {text}")
         _print_bridge(screen, change)
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{key}: {_value(each)}" for key, each in value.items())
-    if isinstance(value, float):
-        return f"{value:,.12g}"
-    return "-" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _print_bridge(screen: Console, change: PlanChange) -> None:

@@ -10,7 +10,7 @@ from siteopt.reporting.style import INK, SHADES
 from siteopt.reporting.vega import Spec, to_svg
 from siteopt.reporting.words import clipped
 
-_ROW_PX, _LETTER_PX, _LEAST_MAP_KM = 21, 6.3, 1100
+_ROW_PX, _LETTER_PX, _LEAST_MAP_KM = 21, 6.3, 1800
 _MOST_TICKS = 12
 
 
@@ -18,10 +18,10 @@ def chart_svg(chart: Chart, width: int, map_height: int | None = None) -> str:
     if isinstance(chart, Map):
         view = View(chart.pins, width, map_height or round(0.66 * width), _LEAST_MAP_KM)
         svg = to_svg(map_spec(view, chart.pins, chart.styles) | {"padding": 1})
-        # A tenth of a pixel is fine enough, and halves the size of a coastline.
+        # Clipping leaves long decimals.
         return re.sub(r' d="M[^"]{200,}"', lambda path: re.sub(r"(\.\d)\d+", r"\1", path[0]), svg)
     spec = _heatmap(chart, width) if isinstance(chart, Heatmap) else _bars(chart, width)
-    return to_svg(spec | {"width": width, "autosize": {"type": "fit-x", "contains": "padding"}, "padding": 3})
+    return to_svg(spec | {"padding": 3})
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -29,8 +29,11 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def _bars(chart: Bars, width: int) -> Spec:
-    categories = _distinct([clipped(name, max(14, width // 17)) for name in chart.categories])
-    names = _distinct([clipped(each.name, 34) for each in chart.series])
+    categories = _distinct([clipped(name, max(18, width // 15)) for name in chart.categories])
+    # The picture grows round its plot, so no label is ever cut. These are the usual margins.
+    margin = _LETTER_PX * sum(max(map(len, each or [""])) for each in (categories, chart.labels)) + 16
+    width = round(max(0.3 * width, width - (margin if chart.horizontal else 62)))
+    names = _distinct([clipped(each.name, 42) for each in chart.series])
     along, across = ("y", "x") if chart.horizontal else ("x", "y")
     tips = (
         [
@@ -83,22 +86,27 @@ def _bars(chart: Bars, width: int) -> Spec:
         texts = [{"at": at, "end": ends[at], "text": text} for at, text in zip(categories, chart.labels, strict=True)]
         mark = {"type": "text", "align": "left", "dx": 4, "aria": False}
         layers.append({"data": {"values": texts}, "mark": mark, "encoding": position | {"text": {"field": "text"}}})
-    return {"height": _ROW_PX * len(categories) if chart.horizontal else 170, "layer": layers}
+    return {"width": width, "height": _ROW_PX * len(categories) if chart.horizontal else 170, "layer": layers}
 
 
 def _by_series(
     chart: Bars, names: list[str], width: int, for_bars: bool, looks: list[object] | list[str] | list[list[int]]
 ) -> Spec:
     own = [index for index, each in enumerate(chart.series) if (each.style == "bar") == for_bars]
-    columns = max(1, int((width - 20) / (30 + _LETTER_PX * max((len(names[index]) for index in own), default=1))))
+    columns = max(1, int((width + 20) / (28 + _LETTER_PX * max((len(names[index]) for index in own), default=1))))
     legend = {
         "columns": columns,
-        "labelLimit": 230,
+        "labelLimit": 280,
         "symbolType": "square" if for_bars else "stroke",
         "symbolStrokeWidth": 2 * (not for_bars),
     }
     scale = {"domain": [names[index] for index in own], "range": [looks[index] for index in own]}
-    return {"field": "series", "type": "nominal", "scale": scale, "legend": legend if len(names) > 1 else None}
+    return {
+        "field": "series",
+        "type": "nominal",
+        "scale": scale,
+        "legend": legend if len(names) > chart.horizontal else None,
+    }
 
 
 def _category_axis(chart: Bars, categories: list[str], width: int) -> Spec:
@@ -108,7 +116,7 @@ def _category_axis(chart: Bars, categories: list[str], width: int) -> Spec:
         days = categories[:: 24 * (1 + (width < 450))]
         axis |= {"values": days, "labelExpr": "split(datum.value, ',')[0]", "ticks": True, "labelAlign": "left"}
     elif not chart.horizontal:
-        room = (width - 50) / (10 + _LETTER_PX * max(map(len, categories)))
+        room = width / (10 + _LETTER_PX * max(map(len, categories)))
         axis["values"] = categories[:: math.ceil(len(categories) / max(1, min(room, _MOST_TICKS)))]
     scale = {"domain": categories, "paddingInner": 0 if chart.area else 0.25, "type": "band"}
     if not chart.horizontal and len(categories) < 4:
@@ -121,7 +129,7 @@ def _value_axis(chart: Bars, rows: list[Spec], width: int) -> Spec:
     encoding = {"field": "end", "type": "quantitative", "axis": axis, "stack": None}
     if chart.domain:
         years = range(math.ceil(chart.domain[0]), math.floor(chart.domain[1]) + 1)
-        axis |= {"format": "d", "values": list(years[:: math.ceil(len(years) * 70 / width)]), "labelFlush": True}
+        axis |= {"format": "d", "values": list(years[:: math.ceil(len(years) * 36 / width)]), "labelFlush": True}
         return encoding | {"scale": {"domain": list(chart.domain), "nice": False}}
     if not any(row["start"] or row["end"] for row in rows):
         return encoding | {"scale": {"domain": [0, 1]}}
@@ -148,6 +156,7 @@ def _heatmap(chart: Heatmap, width: int) -> Spec:
         "interpolate": "rgb",
     }
     return {
+        "width": width - 36,
         "height": 13 * len(chart.rows),
         "data": {"values": cells},
         "mark": {"type": "rect", "stroke": "white", "strokeWidth": 0.5},

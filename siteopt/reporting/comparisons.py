@@ -1,7 +1,5 @@
 """The reports of comparisons."""
 
-import json
-from typing import Any
 
 from siteopt.reporting.blocks import block_chart, block_text
 from siteopt.reporting.content import (
@@ -26,7 +24,7 @@ from siteopt.reporting.words import MEGAWATTS, Words, clipped, figure_cell, join
 from siteopt.study.answers import Side
 from siteopt.study.compare.schema import ComparedSite, PlanChange, PlanComparison, SiteComparison
 from siteopt.study.phrases import MEASURES, plans_verdict
-from siteopt.wording import counted
+from siteopt.wording import counted, value_text
 
 _MOST_BARS, _MOST_LABELS = 14, 12
 _INTERVALS = (
@@ -38,7 +36,10 @@ def sites_report(result: SiteComparison, options: Options) -> Report:
     words, kind, best = Words(options.currency), result.objective, result.best
     title, subtitle = options.title or f"Sites compared: {result.case}", counted(len(result.sites), "site")
     priced = sorted(((row, row.block) for row in result.sites if row.block), key=lambda pair: pair[1].cost)
-    ranked = sorted(result.sites, key=lambda row: (row.without.status != "infeasible", -(row.worth.found or 0)))
+    ranked = sorted(
+        result.sites,
+        key=lambda row: (row.without.status != "infeasible", row.worth.found is None, -(row.worth.found or 0)),
+    )
     unclear = [row.site for row in result.sites if row.worth.verdict in ("too close to call", "not solved")]
     if best.value is None:
         headline, lead, figures = "The case has no plan, so sites are compared on cost alone", [], []
@@ -266,26 +267,14 @@ def _change(words: Words, change: PlanChange, options: Options) -> list[Section]
             )
         )
     if inputs := [
-        [row.path, *(REDACTED if options.hides(row.path) else _written(each) for each in (row.before, row.after))]
+        [row.path, *(REDACTED if options.hides(row.path) else value_text(each) for each in (row.before, row.after))]
         for row in change.inputs
     ]:
         blocks.append(Table("Inputs that differ", ["Input", clipped(change.against), clipped(change.plan)], inputs))
     sections = [Section("Bridge", _moves(words, change), [" ".join(text)], blocks)]
-    if rows := [[sentence(row.what), *row.text.removeprefix(f"{row.what}: ").split(" → ")] for row in change.decisions]:
+    if rows := [[row.what, *row.text.removeprefix(f"{row.what}: ").split(" → ")] for row in change.decisions]:
         table = Table("Decisions that differ", ["Decision", clipped(change.against), clipped(change.plan)], rows)
         sections.append(
             Section("Decisions", f"{clipped(change.plan)} differs in {counted(len(rows), 'decision')}", [], [table])
         )
     return sections
-
-
-def _written(value: Any) -> str:
-    return (
-        "none"
-        if value is None
-        else value
-        if isinstance(value, str)
-        else f"{value:,.12g}"
-        if type(value) is float
-        else json.dumps(value, ensure_ascii=False).replace('"', "").strip("{}")
-    )

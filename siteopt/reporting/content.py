@@ -33,6 +33,13 @@ class Table:
     def numeric(self) -> list[bool]:
         return [any(isinstance(row[i], Number) for row in self.rows) for i in range(len(self.headers))]
 
+    def filled(self) -> "Table":
+        """Without its empty columns."""
+        kept = [index for index in range(len(self.headers)) if any(row[index] != "" for row in self.rows)]
+        return Table(
+            self.title, [self.headers[i] for i in kept], [[row[i] for i in kept] for row in self.rows], self.note
+        )
+
     def shortened(self, most: int) -> "Table":
         if len(self.rows) <= most:
             return self
@@ -148,7 +155,8 @@ class Section:
     """States the finding."""
     text: Sequence[str]
     blocks: Sequence[Block]
-    """A slide has room for the first two."""
+    on_the_slide: int = 2
+    """How many of the blocks."""
 
 
 class Figure(NamedTuple):

@@ -1,18 +1,16 @@
 """A map that fits its places, anywhere in the world."""
 
-import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from siteopt.engineering.hours import Floats
+from siteopt.reporting import base_map
 from siteopt.reporting.style import GREY, INK, RULE
 from siteopt.reporting.vega import Spec
-from siteopt.resources import COUNTRIES_MAP, STATES_MAP
 
 _EARTH_KM = 6371.0
 _SEA, _LAND = "#E8F0F6", "#FBFBFA"
@@ -50,7 +48,9 @@ class View:
         self.scale = float(min(width / span[0], height / span[1]))
         self._offset = np.array([width, height]) / 2 - self.scale * (low + high) / 2 * [1, -1]
         if self.is_world:
-            self.scale, self._offset = min(width / 2 / math.pi, height / 2.5), np.array([width / 2, 0.56 * height])
+            self.scale = min(width / 2 / math.pi, height / 2.5)
+            self.height = round(min(height, 2.6 * self.scale))
+            self._offset = np.array([width / 2, 0.58 * self.height])
 
     @property
     def km_per_px(self) -> float:
@@ -61,15 +61,28 @@ class View:
         flat = np.array([lon, lat]) if self.is_world else self._azimuthal(lon, lat)
         return np.asarray(flat.T * [self.scale, -self.scale] + self._offset)
 
-    def projection(self) -> Spec:
-        common = {
-            "scale": self.scale,
-            "translate": self._offset.tolist(),
-            "clipExtent": [[0, 0], [self.width, self.height]],
+    def outlines(self, rings: Iterable[Floats], closed: bool = True) -> list[list[list[float]]]:
+        """Those that show, in pixels, with no more points than can be seen."""
+        size, shown = np.array([self.width, self.height]), []
+        for ring in rings:
+            xy = self.pixels(ring)
+            low, high = xy.min(axis=0), xy.max(axis=0)
+            # A ring round the far side of the globe would cover this one.
+            is_far = not self.is_world and np.hypot(*(xy - self._offset).T).min() > 1.5 * self.scale
+            if is_far or (high < 0).any() or (low > size).any() or (high - low).max() < 0.8 * closed:
+                continue
+            xy = np.round(2 * np.clip(xy, -20 * size, 20 * size)) / 2
+            shown.append(xy[np.append(True, np.diff(xy, axis=0).any(axis=1))].tolist())
+        return shown
+
+    def layer(self, kind: str, coordinates: list[Any], **look: Any) -> Spec:
+        """Of a GeoJSON geometry in pixels."""
+        clip = [[0, 0], [self.width, self.height]]
+        return {
+            "data": {"values": [{"type": "Feature", "geometry": {"type": kind, "coordinates": coordinates}}]},
+            "mark": {"type": "geoshape", "aria": False, **look},
+            "projection": {"type": "identity", "scale": 1, "translate": [0, 0], "clipExtent": clip},
         }
-        if self.is_world:
-            return common | {"type": "equirectangular"}
-        return common | {"type": "azimuthalEqualArea", "rotate": [-math.degrees(angle) for angle in self._centre]}
 
     def _azimuthal(self, lon: Floats, lat: Floats) -> Floats:
         (lon0, lat0), across = self._centre, np.cos(lat) * np.cos(lon - self._centre[0])
@@ -89,7 +102,7 @@ def map_spec(view: View, pins: Sequence[Pin], styles: dict[str, PinStyle], overl
     at = {axis: {"field": axis, "type": "quantitative", "scale": None, "axis": None} for axis in "xy"}
 
     def by_group(values: list[str]) -> Spec:
-        legend = {"orient": "bottom", "columns": max(1, view.width // 150), "symbolStrokeWidth": 0, "symbolOpacity": 1}
+        legend = {"orient": "bottom", "columns": max(1, view.width // 105), "symbolStrokeWidth": 0, "symbolOpacity": 1}
         return {
             "field": "group",
             "type": "nominal",
@@ -114,26 +127,12 @@ def map_spec(view: View, pins: Sequence[Pin], styles: dict[str, PinStyle], overl
         "encoding": at | {"text": {"field": "text"}},
     }
     frame = {"data": {"values": [{}]}, "mark": {"type": "rect", "fill": _SEA, "stroke": RULE, "aria": False}}
+    land, states = view.outlines(base_map.countries()), [] if view.is_world else view.outlines(base_map.states())
     base = [
-        _shapes(COUNTRIES_MAP.name, {"feature": "countries"}, fill=_LAND, stroke=GREY, strokeWidth=0.5),
-        *(
-            []
-            if view.is_world
-            else [_shapes(STATES_MAP.name, {"mesh": "states"}, fill=None, stroke="#C9D0D6", strokeWidth=0.5)]
-        ),
+        view.layer("MultiPolygon", [[ring] for ring in land], fill=_LAND, stroke=GREY, strokeWidth=0.5),
+        view.layer("MultiLineString", states, fill=None, stroke="#C3CBD2", strokeWidth=0.45),
     ]
-    shapes = [layer | {"projection": view.projection()} for layer in (*base, *overlays)]
-    return {"width": view.width, "height": view.height, "layer": [frame, *shapes, points, labels]}
-
-
-@cache
-def _topology(name: str) -> Any:
-    return json.loads((COUNTRIES_MAP.parent / name).read_text(encoding="utf-8"))
-
-
-def _shapes(name: str, part: Spec, **look: Any) -> Spec:
-    data = {"values": _topology(name), "format": {"type": "topojson", **part}}
-    return {"data": data, "mark": {"type": "geoshape", "aria": False, **look}}
+    return {"width": view.width, "height": view.height, "layer": [frame, *base, *overlays, points, labels]}
 
 
 def _labels(view: View, pins: Sequence[Pin], xy: Floats) -> list[Spec]:

@@ -1,6 +1,5 @@
 """The map of a screen."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import shapely
 from siteopt.reporting.maps import Pin, PinStyle, View, map_spec
 from siteopt.reporting.style import BLUE, GREEN, GREY, MUTED, ORANGE, PINK, VERMILION
 from siteopt.reporting.vega import Spec, to_png, to_svg
+from siteopt.screening.distances import single_parts
 from siteopt.screening.screen import Screened
 
 _WIDTH, _HEIGHT, _LEAST_KM = 1000, 640, 4.0
@@ -37,13 +37,13 @@ def screen_pictures(screened: Screened) -> dict[str, bytes]:
         thinned |= step > 1
         pins += [_pin(row, screened.cost_column, group, area_px) for row in rows[::step].to_dict("records")]
     view = View(pins, _WIDTH, _HEIGHT, _LEAST_KM)
-    styles, overlays = {group: style for group, style, _ in reversed(_PINS.values())}, []
+    styles, overlays = {group: style for group, style, _ in reversed(_PINS.values())}, list[Spec]()
     for key, (name, color) in _LAYERS.items():
         if layer := _overlay(
             view, np.concatenate([np.empty(0, object), *screened.survey.drawn.get(key, [])]), color, key == "exclusions"
         ):
             styles[name] = PinStyle(color, "square" if key == "exclusions" else _LINE)
-            overlays.append(layer)
+            overlays += layer
     passed = int(screened.survey.table["rank"].notna().sum())
     notes = [
         "Numbers are ranks by estimated cost.",
@@ -68,24 +68,21 @@ def _pin(row: dict[Any, Any], cost_column: str, group: str, area_px: float) -> P
     return Pin(row["lat"], row["lon"], group, f"{row['name']}: {', '.join(filter(None, facts))}", label, area_px)
 
 
-def _overlay(view: View, shapes: Any, color: str, filled: bool) -> Spec | None:
-    """Only what is in view and large enough to see."""
-    degrees = view.km_per_px / 111 / 2
-    parts = shapely.get_parts(shapely.get_parts(shapes))
-    corners = [view.pixels(shapely.bounds(parts)[:, pair]) for pair in ([0, 1], [2, 3], [0, 3], [2, 1])]
-    low, high = np.min(corners, axis=0), np.max(corners, axis=0)
-    size = (high - low).max(axis=1, initial=0)
-    seen = (high > -size[:, None]).all(axis=1) & (low < np.array([view.width, view.height]) + size[:, None]).all(axis=1)
-    seen &= (size > 0.5) | (shapely.get_dimensions(parts) == 0)
-    parts = shapely.simplify(parts[seen][np.argsort(-size[seen])[:_MOST_SHAPES]], degrees)
-    if not len(parts):
-        return None
-    is_area = shapely.get_dimensions(parts) == 2
-    fills = filled and is_area.all()
-    # On a sphere, the inside of a ring is to its right.
-    parts[is_area] = (
-        shapely.orient_polygons(parts[is_area], exterior_cw=True) if fills else shapely.boundary(parts[is_area])
-    )
-    feature = {"type": "Feature", "geometry": json.loads(shapely.to_geojson(shapely.geometrycollections(parts)))}
-    look = {"fill": color if fills else None, "fillOpacity": 0.35, "stroke": color, "strokeWidth": 0.8}
-    return {"data": {"values": [feature]}, "mark": {"type": "geoshape", "aria": False, **look}}
+def _overlay(view: View, shapes: Any, color: str, filled: bool) -> list[Spec]:
+    """The largest shapes, with no more detail than can be seen."""
+    parts = single_parts(shapes)[0]
+    parts = shapely.simplify(parts[np.argsort(-shapely.length(parts))[:_MOST_SHAPES]], view.km_per_px / 111 / 3)
+    points, lines, areas = (parts[shapely.get_dimensions(parts) == count] for count in range(3))
+    # Holes must run against their outer ring.
+    rings = shapely.get_rings(shapely.orient_polygons(areas))
+    look = {"stroke": color, "strokeWidth": 0.8}
+    dots = view.outlines(map(shapely.get_coordinates, points), closed=False)
+    drawn = {
+        "Polygon": view.outlines(map(shapely.get_coordinates, rings)),
+        "MultiLineString": view.outlines(map(shapely.get_coordinates, lines), closed=False)
+        + [[[x - 1, y - 1], [x + 1, y - 1], [x + 1, y + 1], [x - 1, y + 1], [x - 1, y - 1]] for ((x, y),) in dots],
+    }
+    fill = {"Polygon": color if filled else None}
+    return [
+        view.layer(kind, each, fill=fill.get(kind), fillOpacity=0.35, **look) for kind, each in drawn.items() if each
+    ]

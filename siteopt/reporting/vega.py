@@ -20,7 +20,13 @@ _CONFIG = {
     "background": "white",
     "view": {"stroke": None},
     "axis": _TEXT | {"gridColor": RULE, "domainColor": RULE, "tickColor": RULE},
-    "legend": _TEXT | {"labelColor": INK, "orient": "top", "title": None},
+    "legend": _TEXT
+    | {
+        "labelColor": INK,
+        "orient": "top",
+        "title": None,
+        "layout": {"top": {"direction": "vertical", "margin": 2, "offset": 10}},
+    },
     "text": {"color": INK, "fontSize": 11},
     "title": {"color": INK, "subtitleColor": MUTED, "anchor": "start"},
 }

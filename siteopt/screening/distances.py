@@ -35,7 +35,7 @@ def nearest_km(shapes: Shapes, targets: Shapes, within_km: float = np.inf) -> Fl
 
 def touching(shapes: Shapes, targets: Shapes) -> Any:
     """The indices of targets, and of the shapes that they touch."""
-    parts, of_target = _parts(targets)
+    parts, of_target = single_parts(targets)
     part, shape = shapely.STRtree(shapes).query(parts, "intersects")
     return np.array([of_target[part], shape])
 
@@ -73,7 +73,7 @@ def _flat(lon_lat: Floats) -> Floats:
     return np.column_stack(_MERCATOR.transform(lon_lat[:, 0].tolist(), np.clip(lon_lat[:, 1], -89.9, 89.9).tolist()))
 
 
-def _parts(shapes: Shapes) -> tuple[Shapes, Any]:
+def single_parts(shapes: Shapes) -> tuple[Shapes, Any]:
     """Single points, lines and polygons, and the index of the shape that each is from."""
     parts, owner = shapely.get_parts(shapes, return_index=True)
     while (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON).any():
@@ -84,7 +84,7 @@ def _parts(shapes: Shapes) -> tuple[Shapes, Any]:
 
 def _short_runs(shapes: Shapes) -> Shapes:
     """In Mercator. A tree of whole lines would be slow, since a long line's box is near everything."""
-    parts = _parts(shapes)[0]
+    parts = single_parts(shapes)[0]
     dimensions = shapely.get_dimensions(parts)
     points = shapely.transform(parts[dimensions == 0], _flat)
     lines = np.concatenate([parts[dimensions == 1], shapely.get_rings(parts[dimensions == 2])])

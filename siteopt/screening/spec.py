@@ -91,7 +91,7 @@ class Network(Covering):
     max_km: Positive | None = None
     """Candidates further away are excluded."""
     unknown_km: Size | None = None
-    """The distance to assume outside the coverage. If left out, those candidates rank last, and stay out of the best."""
+    """The distance to assume outside the coverage. If left out, those there stay out of the best."""
 
 
 class Lines(Network):

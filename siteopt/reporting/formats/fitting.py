@@ -12,7 +12,7 @@ def letters(text: str) -> int:
 
 
 def column_shares(table: Table, room_letters: float) -> list[float]:
-    """Each column first gets its longest word, and what is left goes to those with the longest texts."""
+    """Each column first gets its longest word, and then the narrow ones their whole texts."""
     least, most = [], []
     for index, header in enumerate(table.headers):
         texts = [text_of(row[index]) for row in table.rows]
@@ -21,9 +21,17 @@ def column_shares(table: Table, room_letters: float) -> list[float]:
             *(texts if table.numeric[index] else (word for text in texts for word in text.split())),
         ]
         least.append(2.5 + min(24, max(map(letters, words), default=1)))
-        most.append(max(least[-1], 2 + min(70, max(map(letters, [header, *texts])))))
-    spare = min(1.0, max(0.0, room_letters - sum(least)) / (sum(most) - sum(least) or 1))
-    widths = [low + spare * (high - low) for low, high in zip(least, most, strict=True)]
+        most.append(max(least[-1], 3 + min(70, max(map(letters, [header, *texts])))))
+    # The level to which the wider columns can be filled.
+    level = next(
+        (
+            n
+            for n in range(75, 0, -1)
+            if sum(min(high, max(low, n)) for low, high in zip(least, most, strict=True)) <= room_letters
+        ),
+        0,
+    )
+    widths = [min(high, max(low, level)) for low, high in zip(least, most, strict=True)]
     return [width / sum(widths) for width in widths]
 
 

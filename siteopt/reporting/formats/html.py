@@ -13,7 +13,7 @@ from siteopt.reporting.content import Block, Cell, Map, Report, Table, text_of
 from siteopt.reporting.options import Options
 
 _WIDE, _HALF, _NARROW = 820, 440, 340
-_TALL_ROWS, _LONG_CELL = 16, 40
+_TALL_ROWS, _LONG_CELL = 30, 40
 _HERE = Path(__file__).parent
 
 

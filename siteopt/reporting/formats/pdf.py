@@ -15,8 +15,8 @@ from siteopt.reporting.formats.fitting import column_shares
 from siteopt.reporting.options import PAPERS, Options
 from siteopt.resources import FONTS_DIR
 
-_WIDTH, _HALF, _MAP_HEIGHT = 660, 320, 340
-_PAGE_LETTERS, _MOST_ROWS = 118, 40
+_WIDTH, _HALF, _MAP_HEIGHT = 660, 320, 310
+_PAGE_LETTERS, _MOST_ROWS = 112, 28
 
 
 def render(report: Report, options: Options) -> bytes:

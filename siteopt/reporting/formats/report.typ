@@ -3,7 +3,7 @@
 #let (ink, muted, rule, paper, blue) = ("#1B2733", "#566370", "#DDE2E6", "#F3F5F7", "#0072B2").map(rgb)
 #set document(title: data.title, author: data.organisation)
 #set text(font: "Arimo", size: 9.5pt, fill: ink, lang: "en")
-#set par(leading: 0.55em, spacing: 0.8em)
+#set par(leading: 0.55em, spacing: 0.95em)
 #set list(indent: 0pt, body-indent: 5pt, spacing: 0.6em)
 #set page(paper: data.paper, margin: (x: 18mm, top: 16mm, bottom: 19mm), footer: context {
   set text(size: 8pt, fill: muted)
@@ -21,7 +21,7 @@
   table(
     columns: item.widths.map(width => width * 1fr),
     align: (x, y) => (if item.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
-    inset: (x: 3pt, y: 3.6pt),
+    inset: (x, y) => (left: if x == 0 { 0pt } else { 5pt }, right: 2pt, y: 3.6pt),
     stroke: (x, y) => (bottom: if y == 0 { 0.7pt + ink } else { 0.4pt + rule }),
     table.header(..item.headers.map(strong)),
     ..item.rows.flatten(),

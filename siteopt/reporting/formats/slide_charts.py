@@ -50,7 +50,7 @@ def add_chart(slide: Any, bars: Bars, box: Box, size: float) -> Any:
     columns, data = _columns(bars), _Data(number_format="General")
     labels = bars.labels or [""] * len(bars.categories)
     data.categories = [
-        name.partition(",")[0] if bars.area else clipped(name) + (f": {label}" if label else "")
+        name.partition(",")[0] + "  " if bars.area else clipped(name) + (f": {label}" if label else "")
         for name, label in zip(bars.categories, labels, strict=True)
     ]
     for column in columns:
@@ -71,10 +71,10 @@ def add_chart(slide: Any, bars: Bars, box: Box, size: float) -> Any:
     for series, column in zip(list(chart.plots[0].series), columns, strict=True):
         _paint(chart, series, column)
     _axes(chart, bars, size)
-    chart.has_legend = sum(column.in_legend for column in columns) > 1
+    chart.has_legend = sum(column.in_legend for column in columns) > bars.horizontal
     if chart.has_legend:
         chart.legend.position, chart.legend.include_in_layout = XL_LEGEND_POSITION.TOP, False
-        for index in reversed([i for i, column in enumerate(columns) if not column.in_legend]):
+        for index in reversed([i for i, column in enumerate(columns) if column.color and not column.in_legend]):
             entry = f'<c:legendEntry {nsdecls("c")}><c:idx val="{index}"/><c:delete val="1"/></c:legendEntry>'
             chart.legend._element.find(qn("c:legendPos")).addnext(parse_xml(entry))
     return frame
@@ -95,7 +95,7 @@ def _columns(bars: Bars) -> list[_Column]:
         if any(any(values) for values in parts):
             shown = {column.name for column in columns}
             columns.append(
-                _Column("Start", [sign * each if each < math.inf else None for each in lift], None, in_legend=False)
+                _Column(" ", [sign * each if each < math.inf else None for each in lift], None, in_legend=False)
             )
             columns += [
                 c._replace(values=v, in_legend=c.name not in shown) for c, v in zip(given, parts, strict=True) if any(v)
@@ -144,12 +144,17 @@ def _axes(chart: Any, bars: Bars, size: float) -> None:
     along.major_tick_mark = across.major_tick_mark = XL_TICK_MARK.NONE
     along.format.line.color.rgb = across.major_gridlines.format.line.color.rgb = rgb(RULE)
     across.format.line.fill.background()
+    if bars.horizontal:
+        # With the first category on top, this keeps the scale at the bottom.
+        across.tick_label_position = XL_TICK_LABEL_POSITION.HIGH
     largest = max((abs(segment.end) for segment in bars.segments()), default=0) / bars.unit.scale
     across.tick_labels.number_format = "0" if bars.domain else "#,##0" if largest >= 10 else "General"
     across.tick_labels.number_format_is_linked = False
     across.axis_title.text_frame.text = bars.unit.label
     font = across.axis_title.text_frame.paragraphs[0].runs[0].font
     font.size, font.bold = Pt(size), False
+    if not bars.domain and all(value >= 0 for column in _columns(bars) for value in column.values if value):
+        across.minimum_scale = 0
     if bars.domain:
         across.minimum_scale, across.maximum_scale = math.floor(bars.domain[0]), math.ceil(bars.domain[1])
         across.major_unit = math.ceil((bars.domain[1] - bars.domain[0]) / 5)

@@ -2,10 +2,11 @@
 
 import io
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from pptx.enum.text import MSO_ANCHOR, PP_ALIGN
+from pptx.enum.text import MSO_ANCHOR, MSO_AUTO_SIZE, PP_ALIGN
 from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
@@ -71,7 +72,7 @@ class _Slides:
         slide, box = self._slide(section.title)
         if section.text:
             box = box.below(self._text(slide, box._replace(height=0.22 * box.height), [" ".join(section.text)], 13) + 4)
-        blocks = section.blocks[:2]
+        blocks = section.blocks[: section.on_the_slide]
         shares = [1.15 if isinstance(each, Table) and len(each.headers) > 4 else 1 for each in blocks]
         for block, column in zip(blocks, box.columns(*shares) if blocks else (), strict=True):
             self._block(slide, block, column)
@@ -120,6 +121,7 @@ class _Slides:
         for figure, tile in zip(report.figures, box.columns(*[1] * len(report.figures), gap=8), strict=True):
             shape = slide.shapes.add_textbox(*tile.emu)
             shape.fill.solid()
+            shape.text_frame.auto_size = MSO_AUTO_SIZE.NONE
             shape.fill.fore_color.rgb, shape.text_frame.word_wrap = rgb(PAPER), True
             large = min(22 * self._scale, (tile.width - 16) / 0.6 / max(1, len(figure.value)))
             _write(shape.text_frame.paragraphs[0], figure.label, 10 * self._scale, MUTED)
@@ -149,30 +151,27 @@ class _Slides:
             if block.horizontal:
                 room = room._replace(height=min(room.height, (90 + 34 * len(block.categories)) * self._scale))
             shape = add_chart(
-                slide, block, room, min(size, room.height / len(block.categories) / 1.9) if block.horizontal else size
+                slide, block, room, min(size, room.height / len(block.categories) / 3) if block.horizontal else size
             )
         _describe(shape, block.title)
         if note:
             self._text(slide, box.below(room.height), [note.strip()], 9, MUTED)
 
-    def _table(self, slide: Any, table: Table, box: Box, size: float) -> tuple[Any, int, float]:
-        widths = [share * box.width for share in column_shares(table, box.width / size / LETTER_EM)]
-        rows, heights = (
-            [list(table.headers), *([text_of(cell) for cell in row] for row in table.rows[:30])],
-            list[float](),
-        )
-        for cells in rows:
-            lines = max(
-                line_count(text, (width - 6) / size / LETTER_EM) for text, width in zip(cells, widths, strict=True)
-            )
-            if len(heights) > 1 and sum(heights) + LINE_EM * size * lines + 6 > box.height:
+    def _table(self, slide: Any, table: Table, box: Box, least_size: float) -> tuple[Any, int, float]:
+        rows = [list(table.headers), *([text_of(cell) for cell in row] for row in table.rows[:30])]
+        for size in (1.25 * least_size, 1.1 * least_size, least_size):
+            widths = [share * box.width for share in column_shares(table, box.width / size / LETTER_EM)]
+            rooms = [(width - 9) / size / LETTER_EM for width in widths]
+            lines = [max(map(line_count, cells, rooms)) for cells in rows]
+            heights = [LINE_EM * size * count + 6 for count in lines]
+            if sum(heights) <= box.height and max(lines[1:], default=1) == 1:
                 break
-            heights.append(LINE_EM * size * lines + 6)
+        heights = heights[: max(2, sum(total <= box.height for total in accumulate(heights)))]
         shape = _grid(slide, box, widths, heights)
         for row, cells in enumerate(rows[: len(heights)]):
             for column, (text, numeric) in enumerate(zip(cells, table.numeric, strict=True)):
                 cell = shape.table.cell(row, column)
-                cell.margin_left = cell.margin_right = cell.margin_top = cell.margin_bottom = Pt(3)
+                cell.margin_left, cell.margin_right, cell.margin_top, cell.margin_bottom = map(Pt, (6, 3, 3, 3))
                 cell.vertical_anchor = MSO_ANCHOR.TOP if row else MSO_ANCHOR.BOTTOM
                 _write(cell.text_frame.paragraphs[0], text, size, bold=not row).alignment = (
                     PP_ALIGN.RIGHT if numeric else PP_ALIGN.LEFT

@@ -230,7 +230,7 @@ class _Book:
         for row, cells in enumerate(content.rows, 1):
             for column, cell in enumerate(cells):
                 align = {"align": "right"} if numeric[column] else {"indent": int(column > 0)}
-                self._put(sheet, row, column, cell, text_wrap=isinstance(cell, str), **align)
+                self._put(sheet, row, column, cell, **align)
         for column, header in enumerate(content.headers):
             texts = (
                 f"{cell:,.0f}.000" if isinstance(cell := row[column], float) else str(cell or "")
@@ -251,6 +251,7 @@ class _Book:
             row = 2
             for table in (each if isinstance(each, Table) else each.as_table() for each in section.blocks):
                 self._put(sheet, row, 0, table.title, bold=True, font_color=BLUE)
+                sheet.set_row(row + 1, 41 if max(map(len, table.headers)) > 24 else 28)
                 self._headers(sheet, row + 1, table.headers, numeric := table.numeric)
                 for row, cells in enumerate(table.rows, row + 2):  # noqa: B020
                     for column, cell in enumerate(cells):

@@ -1,6 +1,7 @@
 """The inputs that the plan leans on, where each is from, and which are estimates."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ _NAMES = {
     "price_per_mwh": "price per MWh of {}", "price_per_kw_month": "price per kW-month of {}",
     "price_per_gpu_hour": "price per GPU-hour of {}", "maintenance_rate": "maintenance rate of {}",
     "life_years": "years of life of {}", "resale": "resale value of {}, by age", "grid_mw": "grid MW at {}",
-    "hall_cost_index": "hall cost index at {}", "pue": "PUE of {}", "peak_kw": "kW of {}",
+    "hall_cost_index": "hall cost index at {}", "pue": "PUE of {}", "peak_kw": "peak kW of {}",
     "discount_rate": "discount rate", "tax_rate": "income tax rate", "fuel_price_per_mmbtu": "fuel price of {}",
     "rent_per_kw_month": "rent of {}", "demand": "demand for {}", "revenue_per_gpu_hour": "revenue per GPU-hour of {}",
     "revenue_per_unit_year": "revenue per unit of {}", "revenue_per_million_tokens": "revenue per million tokens of {}",
@@ -34,6 +35,7 @@ _BY_LINE = {
     "gpu_rent": ("rentals", "price_per_gpu_hour"), "fuel_and_running": ("plants", "fuel_price_per_mmbtu"),
     "plant_rent_and_upkeep": ("plants", "rent_per_kw_month"),
 }  # fmt: skip
+_SERIES = {"price_per_mwh": "price", "co2_t_per_mwh": "CO2 rate", "node_price_per_mwh": "node price"}
 _MOST_ON_PAGE_ONE, _LEAST_SHARE = 3, 0.005
 
 
@@ -93,7 +95,7 @@ def _other_keys(facts: Facts) -> Iterator[Key]:
     for workload in facts.case.workloads:
         fields = ("demand", "tokens", "revenue_per_gpu_hour", "revenue_per_unit_year", "revenue_per_million_tokens")
         yield from (("workloads", workload.name, field) for field in fields)
-    yield from (("sites", site, "grid_mw") for site in facts.peaks if site not in facts.problem.leases)
+    yield from (("sites", site, "grid_mw") for site in list(facts.peaks)[:5] if site not in facts.problem.leases)
 
 
 def _value(facts: Facts, key: Key) -> Any:
@@ -152,7 +154,7 @@ def _shapes(facts: Facts) -> list[tuple[str, str, bool]]:
     }
     used |= {("markets", problem.contracts[name].market) for name in signed}
     rows = [
-        (f"{row}: {field.replace('_', ' ')}", each.origin, each.modelled)
+        (f"{row}: {_SERIES.get(field, field.replace('_', ' '))}", each.origin, each.modelled)
         for (table, row, field), each in origin.series.items()
         if (table, row) in used
     ]
@@ -186,33 +188,41 @@ def estimates_panel(facts: Facts) -> Panel | None:
     return Panel("Estimates that it rests on", points) if points else None
 
 
+def _short(source: str) -> str:
+    """A link by its site alone. The workbook has it whole."""
+    return re.sub(r"https?://(?:www\.)?([^/\s]+)[^\s;]*", r"\1", source)
+
+
 def assumptions_section(facts: Facts) -> Section:
     inputs, rows = _inputs(facts), list[list[Cell]]()
     for each in inputs:
         use, hidden = each.use, facts.options.hides(".".join(each.key))
-        basis = "Your input" if use is None else "ESTIMATE" if each.is_estimate else sentence(use.basis)
-        source = "" if use is None else f"{'' if hidden else use.source or 'Catalog, no source'} ({use.as_of})".strip()
+        basis = "Your input" if use is None else "Estimate" if each.is_estimate else sentence(use.basis)
+        source = (
+            ""
+            if use is None
+            else f"{'' if hidden else _short(use.source) or 'Catalog, no source'} ({use.as_of})".strip()
+        )
         rows.append(
             [sentence(each.name), _text(facts, each.key), "" if hidden else share_cell(each.spending), basis, source]
         )
-    kept = [i for i in range(5) if any(row[i] for row in rows)]
     headers = ["Input", "Value", "Share of spending", "Basis", "Source and date"]
     tables = [
         Table(
             "The inputs that matter most",
-            [headers[i] for i in kept],
-            [[row[i] for i in kept] for row in rows],
-            "Spending is capex and opex, undiscounted. The workbook lists every input.",
+            headers,
+            rows,
+            "Spending is capex and opex, undiscounted. The workbook lists every input, with its full source.",
         ),
         Table(
             "Hourly series in use",
             ["Series", "Basis", "Origin"],
-            [[what, "MODELLED" if modelled else "Your file", origin] for what, origin, modelled in _shapes(facts)],
+            [[what, "Modelled" if modelled else "Your file", origin] for what, origin, modelled in _shapes(facts)],
         ),
         Table(
             "Warnings from the solve",
             ["Warning"],
-            [[sentence(facts.words.saved(text))] for text in facts.plan.warnings if not facts.options.redact],
+            [[facts.words.saved(text)] for text in facts.plan.warnings if not facts.options.redact],
         ),
     ]
     estimated = sum(
@@ -229,4 +239,4 @@ def assumptions_section(facts: Facts) -> Section:
         "The plan takes demand, prices and delivery dates as known, and repeats "
         "one year of hours. It keeps no margin for their being wrong."
     )
-    return Section("Assumptions", title, [text], [each for each in tables if each.rows])
+    return Section("Assumptions", title, [text], [each.filled() for each in tables if each.rows], on_the_slide=1)

@@ -24,11 +24,10 @@ def capacity_section(facts: Facts) -> Section | None:
         else ""
     )
     text = [f"The largest generation is {clipped(main)}." if main and len(facts.gpus_by_system) > 1 else ""]
-    text.append(
-        "Some demand goes unserved, at its penalty."
-        if facts.plan.shortfalls
-        else "All demand that must be served is served."
-    )
+    if any(work.least for work in facts.problem.work.values()):
+        text.append(
+            "Some demand goes unserved, at its penalty." if facts.plan.shortfalls else "All firm demand is served."
+        )
     blocks: list[Block] = [_fleet(facts), *([_connections(facts)] if facts.peaks else []), _workloads(facts)]
     return Section("Capacity", title, [" ".join(text).strip()], blocks)
 
@@ -57,7 +56,7 @@ def _fleet(facts: Facts) -> Bars:
         )
         firm[p] += work.least * per_unit
     if any(firm):
-        series.append(Series("Demand that must be served", firm, "line"))
+        series.append(Series("Firm demand", firm, "line"))
     if any(abs(one - other) > 0.01 * max(busy) for one, other in zip(busy, firm, strict=True)):
         series.append(Series("All work served", busy, "dashed", VERMILION))
     note = "Demand is put into GPUs at the plan's own mix of systems." * any(firm)
@@ -90,10 +89,22 @@ def _connections(facts: Facts) -> Bars:
         "On-site plants carry what the grid cannot." * any(row.facility_mw > row.grid_mw * 1.0001 for row in rows)
     )
     return Bars(
-        title, "Site", [row.site for row in rows], series, MEGAWATTS, horizontal=True,
-        labels=[f"{rounded(row.facility_mw, 2 + (row.facility_mw >= 100))} of {mw(row.grid_mw)}" for row in rows],
-        table=Table(title, ["Site", "Fullest in", "Peak power", "Connection then"], table), note=" ".join(notes).strip(),
-    )  # fmt: skip
+        title,
+        "Site",
+        [row.site for row in rows],
+        series,
+        MEGAWATTS,
+        horizontal=True,
+        labels=[_against(row.facility_mw, row.grid_mw) for row in rows],
+        table=Table(title, ["Site", "Fullest in", "Peak power", "Connection then"], table),
+        note=" ".join(notes).strip(),
+    )
+
+
+def _against(facility_mw: float, grid_mw: float) -> str:
+    if facility_mw > 1.0001 * grid_mw:
+        return f"{mw(facility_mw)} (grid: {mw(grid_mw)})"
+    return f"{mw(facility_mw).removesuffix(' MW')} of {mw(grid_mw)}"
 
 
 def _workloads(facts: Facts) -> Table:
@@ -112,7 +123,7 @@ def _workloads(facts: Facts) -> Table:
                 name,
                 str(problem.timeline.date(p)),
                 unit,
-                figure_cell(demand),
+                figure_cell(demand if must else None),
                 figure_cell(units),
                 figure_cell(gpus),
                 share_cell(worst if must else None),
@@ -122,4 +133,4 @@ def _workloads(facts: Facts) -> Table:
         "Each workload at its largest",
         ["Workload", "In", "Unit", "Demand", "Served", "GPUs", "Demand met, at worst"],
         rows,
-    )
+    ).filled()

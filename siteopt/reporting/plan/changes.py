@@ -16,7 +16,7 @@ def changes_section(facts: Facts) -> Section | None:
     if best:
         worth = words.value(kind, best.worth.found or 0.0)
         title = (
-            f"Of the reliefs tried, {clipped(best.limit, 50)} matters most: {words.saved(best.text)} "
+            f"The most valuable relief is on {clipped(best.limit, 50)}: {words.saved(best.text)} "
             f"{'is' if best.worth.verdict == 'clear' else 'may be'} worth {worth}"
         )
     elif found.alternatives:

@@ -41,8 +41,9 @@ class Facts:
 
     @cached_property
     def fullest_year(self) -> YearRow:
-        """The last with the most energy, when contracts have had time to start."""
-        return max(reversed(self.plan.years), key=lambda row: round(row.energy_mwh))
+        """The last with about the most energy, when contracts have had time to start."""
+        most_mwh = max(row.energy_mwh for row in self.plan.years)
+        return next(row for row in reversed(self.plan.years) if row.energy_mwh >= 0.99 * most_mwh)
 
     @cached_property
     def peaks(self) -> dict[str, SiteYearRow]:

@@ -41,40 +41,42 @@ def headline(facts: Facts) -> str:
 
 
 def lead(facts: Facts) -> list[str]:
+    return [" ".join(each) for part in (_space, _gpus, _power, _outcome) if (each := part(facts))]
+
+
+def _space(facts: Facts) -> list[str]:
     plan, parts = facts.plan, list[str]()
     if plan.halls:
         size, first = mw(sum(row.it_mw for row in plan.halls)), min(plan.halls, key=lambda row: row.ready)
         kinds = joined(list(dict.fromkeys(facts.problem.designs[row.design].cooling for row in plan.halls)))
-        halls = counted(round(sum(row.count for row in plan.halls)), "hall")
-        parts.append(
-            f"Build {halls} ({size} of IT power, {kinds.replace('_', ' ')} "
-            f"cooling) at {_places([row.site for row in plan.halls])}. "
-            f"The first is ordered in {first.ordered} and ready in {first.ready}."
+        halls, where = (
+            counted(round(sum(row.count for row in plan.halls)), "hall"),
+            _places([r.site for r in plan.halls]),
         )
+        parts.append(f"Build {halls} at {where}: {size} of IT power, with {kinds.replace('_', ' ')} cooling.")
+        parts.append(f"The first is ordered in {first.ordered} and ready in {first.ready}.")
     if plan.retrofits:
-        halls = counted(round(sum(row.count for row in plan.retrofits)), "hall")
-        parts.append(
-            f"Retrofit {halls} at {_places([row.site for row in plan.retrofits])}, from {plan.retrofits[0].year}."
+        halls, where = (
+            counted(round(sum(row.count for row in plan.retrofits)), "hall"),
+            _places([r.site for r in plan.retrofits]),
         )
+        parts.append(f"Retrofit {halls} at {where}, from {plan.retrofits[0].year}.")
     if plan.leases:
-        names = joined([clipped(name) for name in dict.fromkeys(row.lease for row in plan.leases)], 3)
-        parts.append(f"Lease space at {names}, from {plan.leases[0].year}.")
-    if plan.racks:
-        gpus = Counter[str]()
-        for rack in plan.racks:
-            gpus[clipped(rack.system)] += round(rack.gpus)
-        first_date, last_date = min(row.year for row in plan.racks), max(row.year for row in plan.racks)
-        when = f"in {first_date}" if first_date == last_date else f"from {first_date} to {last_date}"
-        parts.append(
-            f"Buy {joined([f'{rounded(count)} {system}' for system, count in gpus.most_common()], 3, 'other kinds of')} "
-            ""
-            ""
-            ""
-            f"GPUs {when}."
-        )
+        parts.append(f"Lease space at {_places([row.lease for row in plan.leases])}, from {plan.leases[0].year}.")
+    return parts
+
+
+def _gpus(facts: Facts) -> list[str]:
+    plan, gpus, parts = facts.plan, Counter[str](), list[str]()
+    for rack in plan.racks:
+        gpus[clipped(rack.system)] += round(rack.gpus)
+    if gpus:
+        first, last = min(row.year for row in plan.racks), max(row.year for row in plan.racks)
+        kinds = joined([f"{rounded(count)} {system}" for system, count in gpus.most_common()], 4, "other kinds of")
+        parts.append(f"Buy {kinds} GPUs {f'in {first}' if first == last else f'from {first} to {last}'}.")
     if plan.rentals:
         parts.append(f"Rent up to {rounded(max(row.rented_gpus for row in plan.years))} GPUs as a stopgap.")
-    return [" ".join(each) for each in ([*parts, *_power(facts)], _outcome(facts)) if each]
+    return parts
 
 
 def _power(facts: Facts) -> list[str]:
@@ -164,12 +166,14 @@ def figures(facts: Facts) -> list[Figure]:
         sum(r.grid_mw for r in plan.site_years if r.year == fullest.year),
     )
     against = f"of a {mw(cap_mw)} cap" if cap_mw < math.inf else f"of {mw(grid_mw)} connected"
+    if cap_mw == math.inf and fullest.facility_mw > 1.0001 * grid_mw:
+        against = f"{mw(grid_mw)} of it from the grid"
     rows.append(
         Figure("Peak power", mw(fullest.facility_mw), f"{against}, in {fullest.year}" if fullest.facility_mw else "")
     )
     if year.hourly_clean is not None:
-        annual = f"; contracts cover {share(year.annual_clean)} of the year's use" if year.annual_clean else ""
-        rows.append(Figure("Clean power, hour by hour", share(year.hourly_clean), f"in {year.year}{annual}"))
+        annual = f"; {share(year.annual_clean)} annual match" if year.annual_clean else ""
+        rows.append(Figure("Clean power, hourly", share(year.hourly_clean), f"in {year.year}{annual}"))
     if facts.is_buyer and year.hedged_share is not None:
         rows.append(Figure("Bill hedged", share(year.hedged_share), f"in {year.year}"))
     if facts.is_buyer:
@@ -232,24 +236,26 @@ def limits_panel(facts: Facts) -> Panel:
             f"{'about ' * (relief.worth.verdict == 'clear')}{worth}"
             f"{' (not proven)' * (relief.worth.verdict != 'clear')}."
         )
+    by_rule = defaultdict[str, list[list[LimitRow]]](list)
+    for rows in (rows for path, rows in by_path.items() if path not in told):
+        by_rule[rows[0].rule].append(rows)
     # Those on the whole portfolio come first.
-    for path, rows in sorted(by_path.items(), key=lambda item: (not item[0].startswith("limits"), -len(item[1]))):
-        dates = list(dict.fromkeys(row.year for row in rows if row.year is not None))
-        when = (
-            ""
-            if not dates
-            else f", in {dates[0]}"
-            if len(dates) == 1
-            else f", in {counted(len(dates), 'step')} from {dates[0]}"
-        )
-        if path not in told:
-            points.append(
-                f"{sentence(limit_name(rows[-1]))}: {_usage(facts, rows[-1])}"
-                f"{when.replace('step', 'year' if type(dates and dates[0]) is int else 'quarter')}."
-            )
+    for _, alike in sorted(by_rule.items(), key=lambda item: not item[0].startswith("limits")):
+        if len(alike) > 2:
+            kind = limit_name(alike[0][0]).removesuffix(alike[0][0].item or "")
+            points.append(f"{sentence(kind)}{len(alike)} {alike[0][0].path.partition('.')[0]}.")
+        else:
+            points += [f"{sentence(limit_name(rows[-1]))}: {_usage(facts, rows[-1])}{_when(rows)}." for rows in alike]
     if len(points) > _MOST_LIMITS + 1:
         points = [*points[:_MOST_LIMITS], f"And {len(points) - _MOST_LIMITS} more, which the workbook lists."]
     return Panel("Limits that the plan runs into", points or ["None: the plan stays clear of every cap and target."])
+
+
+def _when(rows: list[LimitRow]) -> str:
+    dates = list(dict.fromkeys(row.year for row in rows if row.year is not None))
+    if len(dates) < 2:
+        return f", in {dates[0]}" if dates else ""
+    return f", in {counted(len(dates), 'year' if type(dates[0]) is int else 'quarter')} from {dates[0]}"
 
 
 def _usage(facts: Facts, row: LimitRow) -> str:

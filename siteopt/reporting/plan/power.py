@@ -12,11 +12,11 @@ from siteopt.engineering.hours import Floats
 from siteopt.plan.audit import audit_decisions
 from siteopt.plan.decisions import decisions_of
 from siteopt.plan.matching import NOT_CLEAN, Matching
-from siteopt.reporting.content import Bars, Block, Cell, Heatmap, Number, Section, Series, Table
+from siteopt.reporting.content import Bars, Block, Cell, Heatmap, Number, Section, Series, Table, Unit
 from siteopt.reporting.options import REDACTED
 from siteopt.reporting.plan.facts import Facts
 from siteopt.reporting.style import BLUE, GREEN, GREY, SKY
-from siteopt.reporting.words import MEGAWATTS, SHARES, figure_cell, mw, rounded, share, share_cell
+from siteopt.reporting.words import MEGAWATTS, SHARES, clipped, figure_cell, joined, mw, rounded, share, share_cell
 
 _SOURCES = {"Own clean supply": GREEN, "Storage": BLUE, "Grid, clean": SKY, "Not clean": GREY}
 _WEEK_DAYS = 7
@@ -30,6 +30,13 @@ def power_section(facts: Facts) -> Section | None:
     if year.contracted_share:
         title = f"In {year.year} contracts bring {share(year.contracted_share)} of the energy used"
         title += "" if year.hedged_share is None else f", and hedge {share(year.hedged_share)} of the energy bill"
+    elif (
+        made_mwh := sum(row.energy_mwh or 0.0 for row in plan.plant_years if int(row.year) == year.year)
+    ) > 0.005 * year.energy_mwh:
+        title = (
+            f"In {year.year} on-site plants make {share(made_mwh / year.energy_mwh)} "
+            "of the energy, and no contract runs"
+        )
     else:
         exposed = (
             ""
@@ -57,8 +64,22 @@ def power_section(facts: Facts) -> Section | None:
         ["Year", "GWh", "Clean, annual", "Clean, hourly", "Bill hedged", "CO2 t, market", "CO2 t, location"],
         rows,
     )
-    blocks: list[Block] = [offers, by_year] if offers.rows else [by_year]
-    return Section("Power", title, text, blocks)
+    markets = {facts.problem.sites[site].market for site in facts.peaks}
+    if away := [row.contract for row in plan.contracts if facts.problem.contracts[row.contract].market not in markets]:
+        names = joined(list(map(clipped, dict.fromkeys(away))), 3)
+        text.append(f"Contracts in markets with no load ({names}) neither hedge the bill nor match any hour.")
+    blocks: list[Block] = [*[_emissions(facts)] * bool(year.co2_location_t), *[offers] * bool(offers.rows), by_year]
+    return Section("Power", title, [" ".join(text)] * bool(text), blocks)
+
+
+def _emissions(facts: Facts) -> Bars:
+    years = facts.plan.years
+    series = [
+        Series("Market-based", [row.co2_market_t for row in years], color=BLUE),
+        Series("Location-based", [row.co2_location_t for row in years], "line"),
+    ]
+    unit = Unit("thousand tonnes", lambda tonnes: f"{rounded(tonnes)} t", 1000)
+    return Bars("CO2 by year", "Year", [str(row.year) for row in years], series, unit)
 
 
 def _offers(facts: Facts) -> Table:
@@ -104,7 +125,7 @@ def _offers(facts: Facts) -> Table:
         ["Name", "Kind", "Where", "Runs", "All tranches", "Price"],
         rows,
         "* A catalog estimate, not a quote." * starred,
-    )
+    ).filled()
 
 
 def hours_section(facts: Facts) -> Section | None:

@@ -1,26 +1,27 @@
 """Why these sites and not the others, and how each is cooled."""
 
+from collections import defaultdict
+
 from siteopt.case.schema import Site
 from siteopt.case.values import all_values
 from siteopt.plan.schema import SpaceRow
 from siteopt.reporting.blocks import block_chart, block_text
-from siteopt.reporting.content import Cell, Number, Section, Table
+from siteopt.reporting.content import Bars, Cell, Number, Section, Series, Table
 from siteopt.reporting.plan.facts import Facts
-from siteopt.reporting.words import MEGAWATTS, clipped, figure_cell, joined, mw, rounded, share
+from siteopt.reporting.words import MEGAWATTS, clipped, figure_cell, joined, mw, rounded, sentence, share
 from siteopt.study.block import BlockCost, block_at, block_like, power_from
 
 _MOST_CHOSEN, _MOST_SHOWN, _MOST_PRICED = 6, 11, 80
 
 
 def _priced_sites(facts: Facts) -> tuple[str, list[tuple[Site, BlockCost]]]:
-    """The block in words, and the sites from the cheapest. Of very many, those with the most power stand for the rest."""
+    """The block in words, and the sites from the cheapest. Of very many, only those with the most power."""
     block = block_like(facts.problem, facts.plan)
-    ranked = sorted(facts.case.sites, key=lambda site: (site.name not in facts.peaks, -max(all_values(site.grid_mw))))
-    chosen = [site for site in ranked if site.name in facts.peaks]
-    sites = (
-        sorted(chosen, key=lambda site: -facts.peaks[site.name].facility_mw)[:_MOST_CHOSEN]
-        + ranked[len(chosen) :][:_MOST_PRICED]
-    )
+    offered = [site for site in facts.case.sites if site.name in facts.peaks or any(all_values(site.grid_mw))]
+    ranked = sorted(offered, key=lambda site: (site.name not in facts.peaks, -max(all_values(site.grid_mw))))
+    count = sum(site.name in facts.peaks for site in ranked)
+    sites = ranked[:count][: _MOST_PRICED // 2 if count < len(ranked) else _MOST_PRICED] + ranked[count:]
+    sites = sites[:_MOST_PRICED]
     costs = [(site, cost) for site in sites if block and (cost := block_at(facts.case, site, block))]
     return block_text(block) if block else "", sorted(costs, key=lambda pair: pair[1].cost)
 
@@ -36,8 +37,9 @@ def sites_section(facts: Facts) -> Section | None:
         return None
     block, costs = _priced_sites(facts)
     chosen = [pair for pair in costs if pair[0].name in facts.peaks]
-    if not chosen:
+    if not chosen or len(costs) < 2:
         return None
+    chosen = chosen[: _MOST_CHOSEN // 2] + chosen[_MOST_CHOSEN // 2 :][-_MOST_CHOSEN // 2 :]
     others = [pair for pair in costs if pair[0].name not in facts.peaks][: _MOST_SHOWN - len(chosen)]
     shown, best = sorted(chosen + others, key=lambda pair: pair[1].cost), chosen[0]
     if others and others[0][1].cost < best[1].cost - 5e-4:
@@ -54,15 +56,17 @@ def sites_section(facts: Facts) -> Section | None:
         f"Each site is priced on the same block: {block}. The plan also weighs when "
         "power arrives, how much there is, and where work may run."
     ]
+    if len(facts.case.sites) > _MOST_PRICED:
+        text.append(f"Only the {_MOST_PRICED} sites with the most power were priced.")
     if len(facts.case.sites) > len(shown):
         text.append(
-            f"Of {len(facts.case.sites)} sites, these are the largest in the plan and the cheapest "
-            f"{'of those priced ' * (len(facts.case.sites) > _MOST_PRICED)}that are left out."
+            "Shown are the cheapest and dearest in the plan" + ", and the cheapest left out" * bool(others) + "."
         )
+    hosts = {lease.site for lease in facts.case.leases if lease.name in facts.peaks}
     rows: list[list[Cell]] = [
         [
             site.name,
-            "yes" if site.name in facts.peaks else "no",
+            "yes" if site.name in facts.peaks else "lease only" if site.name in hosts else "no",
             _power(facts, site, cost),
             MEGAWATTS.cell(max(all_values(site.grid_mw))),
             _reason(facts, site, cost, chosen),
@@ -70,7 +74,9 @@ def sites_section(facts: Facts) -> Section | None:
         for site, cost in shown
     ]
     table = Table("The chosen sites and the runners-up", ["Site", "In the plan", "Power from", "On offer", "Why"], rows)
-    return Section("Sites", title, text, [block_chart(facts.words, [(site.name, cost) for site, cost in shown]), table])
+    return Section(
+        "Sites", title, [" ".join(text)], [block_chart(facts.words, [(site.name, cost) for site, cost in shown]), table]
+    )
 
 
 def _power(facts: Facts, site: Site, cost: BlockCost) -> str:
@@ -84,12 +90,13 @@ def _first_power(facts: Facts, site: Site) -> float:
 def _drawback(facts: Facts, site: Site, cost: BlockCost, chosen: list[tuple[Site, BlockCost]]) -> str:
     first = _first_power(facts, site)
     if first == float("inf"):
-        return "has no power on offer"
+        return "has no power to spare"
     if first > min(_first_power(facts, each) for each, _ in chosen):
         return f"has no power until {first}"
     if power_from(facts.case, site, cost.facility_mw) is None:
         return f"has only {mw(max(all_values(site.grid_mw)))}"
-    barred = [name for name in facts.problem.workloads if site.name not in facts.problem.work[name, 0].places]
+    served = dict.fromkeys(row.workload for row in facts.plan.service if row.site in {each.name for each, _ in chosen})
+    barred = [name for name in served if site.name not in facts.problem.work[name, 0].places]
     return f"may not serve {joined([clipped(name, 24) for name in barred], 2)}" if barred else ""
 
 
@@ -125,6 +132,17 @@ def _reason(facts: Facts, site: Site, cost: BlockCost, chosen: list[tuple[Site, 
                 f"{' (not proven)' * (difference.verdict != 'clear')}"
             )
     return ". ".join(parts) or "Not needed: opening one more site does not pay"
+
+
+def _by_design(facts: Facts) -> Bars:
+    problem = facts.problem
+    it_mw = defaultdict[str, list[float]](lambda: [0.0] * problem.timeline.end)
+    for row in (each for each in facts.plan.space if each.it_mw):
+        design = problem.designs[row.design]
+        name = f"{sentence(design.cooling.replace('_', ' '))}, up to {rounded(design.rack_kw)} kW a rack"
+        it_mw[name][problem.timeline.index(row.year)] += row.it_mw
+    series = [Series(name, values) for name, values in it_mw.items()]
+    return Bars("IT power by cooling and density", "Date", [str(row.year) for row in facts.steps], series, MEGAWATTS)
 
 
 def cooling_section(facts: Facts) -> Section | None:
@@ -172,5 +190,5 @@ def cooling_section(facts: Facts) -> Section | None:
         "Cooling",
         f"{kinds} in {then[0].year}, at a mean PUE of {pue:.2f}",
         [text],
-        [Table("Density and cooling at each site", headers, rows)],
+        [_by_design(facts), Table("Density and cooling at each site", headers, rows)],
     )

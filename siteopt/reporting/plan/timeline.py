@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from siteopt.problem.accounts import LINES
@@ -11,10 +11,11 @@ from siteopt.problem.offers import Tranche
 from siteopt.reporting.content import Bars, Cell, Section, Series, Table, Unit
 from siteopt.reporting.plan.facts import Facts
 from siteopt.reporting.style import BLUE, ORANGE, SKY
-from siteopt.reporting.words import clipped, mw, rounded
+from siteopt.reporting.words import joined, mw, rounded
 from siteopt.wording import counted
 
-_MOST_BARS = 14
+_MOST_BARS, _MOST_ROWS = 16, 16
+_NOUNS = {"Open": "site", "Halls": "site", "Retrofits": "site", "GPUs": "system"}
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,11 @@ def timeline_section(facts: Facts) -> Section | None:
     rest = (
         f"{words.money(capex_later)} can wait"
         if capex_later
-        else f"{counted(len(later), 'commitment')} can wait"
+        else f"{len(later)} more can wait"
         if later
         else "nothing follows later"
     )
-    what = f"{words.money(capex_now)} of capex" if capex_now else counted(len(now), "signature")
+    what = f"Commit {words.money(capex_now)} of capex" if capex_now else f"Make {counted(len(now), 'commitment')}"
     text = [
         "Each date is the latest that keeps the plan. What can wait can still "
         "be changed if demand, prices or power turn out otherwise."
@@ -59,7 +60,7 @@ def timeline_section(facts: Facts) -> Section | None:
     tables = [
         _table(facts, title, part) for title, part in ((f"Commit in {date(first)}", now), ("Can wait", later)) if part
     ]
-    return Section("Timeline", f"Commit {what} in {date(first)}; {rest}", text, [_chart(facts, items), *tables])
+    return Section("Timeline", f"{what} in {date(first)}; {rest}", [" ".join(text)], [_chart(facts, items), *tables])
 
 
 def _commitments(facts: Facts) -> Iterator[_Commitment]:
@@ -139,7 +140,7 @@ def _tranches(facts: Facts) -> Iterator[_Commitment]:
                     offer.payment(timeline.period(start), timeline.period(p)) for p in range(start, start + offer.term)
                 )
             )
-            text = f"{verbs[table]} {f'{rounded(size)} GPUs' if table == 'rentals' else mw(size)} of {offer.name}"
+            text = f"{verbs[table]} {f'{size:,.0f} GPUs' if table == 'rentals' else mw(size)} of {offer.name}"
             flows = tranche_flows(problem, Tranche(offer, start, start + offer.term, 1.0))
             capex = size * sum(flow.amount for flow in flows if LINES[flow.line] == "capex")
             yield _Commitment(
@@ -150,13 +151,27 @@ def _tranches(facts: Facts) -> Iterator[_Commitment]:
 def _table(facts: Facts, title: str, items: list[_Commitment]) -> Table:
     date, cell = facts.problem.timeline.date, facts.words.cell
     rows: list[list[Cell]] = []
-    for each in items:
+    for each in _summed(items):
         hidden = facts.options.redact and each.is_an_offer
         amounts = ["redacted" if hidden and amount else cell(amount or None) for amount in (each.capex, each.payments)]
         rows.append([str(date(each.by)), each.text, str(date(each.starts)), *amounts])
-    kept = [i for i in range(5) if any(row[i] for row in rows)]
-    headers = ["By", "Commitment", "In service", "Capex", "Payments over the term"]
-    return Table(title, [headers[i] for i in kept], [[row[i] for i in kept] for row in rows])
+    return Table(title, ["By", "Commitment", "In service", "Capex", "Payments over the term"], rows).filled()
+
+
+def _summed(items: list[_Commitment]) -> list[_Commitment]:
+    """A long list has one row for each kind and date."""
+    if len(items) <= _MOST_ROWS:
+        return items
+    groups, rows = defaultdict(list), []
+    for each in items:
+        groups[each.by, each.kind, each.starts].append(each)
+    for (_, kind, _), group in groups.items():
+        names = list(dict.fromkeys(each.name for each in group))
+        what = joined(names) if len(names) < 3 else counted(len(names), _NOUNS.get(kind, "offer"))
+        text = f"Open {what}" if kind == "Open" else f"{kind}: {what}, in {counted(len(group), 'order')}"
+        sums: dict[str, Any] = {name: sum(getattr(each, name) for each in group) for name in ("capex", "payments")}
+        rows.append(replace(group[0], text=text, **sums) if len(group) > 1 else group[0])
+    return rows
 
 
 def _chart(facts: Facts, items: list[_Commitment]) -> Bars:
@@ -179,10 +194,9 @@ def _chart(facts: Facts, items: list[_Commitment]) -> Bars:
             min(timeline.end, max(each.ends for each in group)),
         )
         places, date = list(dict.fromkeys(each.name for each in group)), timeline.date
-        names.append(
-            f"{group[0].kind}: "
-            f"{clipped(places[0], 24) if len(places) == 1 else counted(len(places), {'Halls': 'site', 'Retrofits': 'site', 'GPUs': 'system'}.get(group[0].kind, 'offer'))}"
-        )
+        noun = _NOUNS.get(group[0].kind, "offer")
+        what = ", ".join(places) if len(places) == 1 or len("".join(places)) < 26 else counted(len(places), noun)
+        names.append(f"{group[0].kind}: {what}")
         rows.append([names[-1], str(date(by)), str(date(starts))])
         offsets.append(float(date(by)))
         lengths.append(
@@ -199,7 +213,13 @@ def _chart(facts: Facts, items: list[_Commitment]) -> Bars:
     ]
     title = "From each order or signature to the end of the horizon"
     return Bars(
-        title, "Commitment", names, [each for each in series if any(each.values)], Unit("Start of the year", lambda years: f"{years:g} years"),
-        horizontal=True, offsets=offsets, domain=(float(timeline.date(0)), float(timeline.date(timeline.end))),
+        title,
+        "Commitment",
+        names,
+        [each for each in series if any(each.values)],
+        Unit("Start of the year", lambda years: f"{years:g} years"),
+        horizontal=True,
+        offsets=offsets,
+        domain=(float(timeline.date(0)), float(timeline.date(timeline.end))),
         table=Table(title, ["Commitment", "Order or sign by", "In service from"], rows),
-    )  # fmt: skip
+    )

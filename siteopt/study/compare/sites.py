@@ -65,7 +65,7 @@ def compare_sites(
         trials.offer(source.audit)
     pairs = [choice_of(case, site.name, "--sites", tables=("sites",)).trials(trials) for site in sites]
     with closing(trials.lanes):
-        trials.explore([base], 0.12)
+        trials.explore([base], 0.25)
         block = block_like(base.problem, base.best, request.mw, request.system)
         costs = [block_at(case, site, block) if block else None for site in sites]
         trials.settle(pairs)

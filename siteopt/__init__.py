@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from siteopt.api import (
         audit,
+        batch,
         compare_plans,
         compare_sites,
         explain,
+        hedge,
         load_case,
         load_plan,
         offers,
@@ -24,24 +26,30 @@ if TYPE_CHECKING:
     from siteopt.findings import InputError
     from siteopt.plan.schema import Audit, Plan
     from siteopt.screening.schema import Screening
+    from siteopt.study.batch.schema import Batch
     from siteopt.study.bids import Bids
     from siteopt.study.compare.schema import PlanComparison, SiteComparison
     from siteopt.study.explain.schema import Explanation
+    from siteopt.study.hedge.schema import Hedge
 
 __all__ = [
     "Audit",
+    "Batch",
     "Bids",
     "Case",
     "Explanation",
+    "Hedge",
     "InputError",
     "Plan",
     "PlanComparison",
     "Screening",
     "SiteComparison",
     "audit",
+    "batch",
     "compare_plans",
     "compare_sites",
     "explain",
+    "hedge",
     "load_case",
     "load_plan",
     "offers",
@@ -53,6 +61,8 @@ __all__ = [
 
 _CLASS_MODULES = {
     "Audit": "plan.schema",
+    "Batch": "study.batch.schema",
+    "Hedge": "study.hedge.schema",
     "Bids": "study.bids",
     "Case": "case.case",
     "Explanation": "study.explain.schema",

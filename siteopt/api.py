@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from siteopt.case.case import Case, origin_of
 from siteopt.case.files.content import shown
 from siteopt.case.load import read_case
-from siteopt.defaults import GAP, PLANS_TIME_LIMIT_SECONDS, TIME_LIMIT_SECONDS
+from siteopt.defaults import GAP, HEDGE_TIME_LIMIT_SECONDS, PLANS_TIME_LIMIT_SECONDS, TIME_LIMIT_SECONDS
 from siteopt.findings import Findings, Place, refuse
 from siteopt.plan.audit import audit_decisions
 from siteopt.plan.decisions import decisions_from
@@ -26,9 +26,12 @@ if TYPE_CHECKING:
     from siteopt.reporting.options import Options
     from siteopt.screening.schema import Screening
     from siteopt.solver.solve import Progress
+    from siteopt.study.batch.scenarios import Study
+    from siteopt.study.batch.schema import Batch
     from siteopt.study.compare.schema import PlanComparison, SiteComparison
     from siteopt.study.compare.sites import SiteRequest
     from siteopt.study.explain.schema import Explanation
+    from siteopt.study.hedge.schema import Hedge
 
 PathLike = str | os.PathLike[str]
 _MOST_JOBS, _MOST_ALTERNATIVES = 256, 50
@@ -163,6 +166,31 @@ def screen(path: PathLike, folder: PathLike) -> "Screening":
     return summary
 
 
+def batch(study: PathLike, folder: PathLike, *, jobs: int | None = None, scheduler: str | None = None) -> "Batch":
+    """Run what is missing of a study, and save each result in `folder` as it ends."""
+    from siteopt.study.batch.run import Runner
+    from siteopt.study.batch.scenarios import Study
+
+    start_clock(0, None, jobs=jobs)
+    return Runner(Study(Path(study)), lambda *_: None).run(Path(folder), jobs, scheduler)
+
+
+def hedge(
+    study: PathLike,
+    folder: PathLike,
+    *,
+    gap: float | None = None,
+    time_limit: float | None = HEDGE_TIME_LIMIT_SECONDS,
+    jobs: int | None = None,
+) -> "Hedge":
+    """Find the early decisions that do best over all of a study's scenarios, and save each scenario's plan."""
+    from siteopt.study.batch.scenarios import Study
+
+    clock = start_clock(gap or 0, time_limit, jobs=jobs)
+    with clock.catching_ctrl_c():
+        return hedge_on_clock(Study(Path(study)), Path(folder), gap, clock, _quiet, jobs)
+
+
 def report(
     folder: PathLike,
     formats: Iterable[str] = ("html",),
@@ -290,6 +318,15 @@ def compare_plans_on_clock(
         check_writable(folder)
         clock.deadline -= _SAVING_SECONDS
     return plans.compare_plans([open_plan(path) for path in paths], folder, clock, on_step, jobs)
+
+
+def hedge_on_clock(
+    study: "Study", folder: Path, gap: float | None, clock: Clock, on_step: Callable[[str], None], jobs: int | None
+) -> "Hedge":
+    from siteopt.study.hedge.hedge import hedge_study
+
+    clock.deadline -= min(clock.limit_seconds / 5, _SAVING_SECONDS * (2 + len(study.scenarios)))
+    return hedge_study(study, folder, gap, clock, on_step, jobs)
 
 
 def report_on_clock(

@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from siteopt.findings import Place, refuse
@@ -10,7 +11,7 @@ from siteopt.findings import Place, refuse
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
     """Every file is complete on disk before the first takes its place. They take their places in the order given."""
-    try:
+    with refusing_to_write(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as staging:
             staged = {folder / name: Path(staging, str(index)) for index, name in enumerate(files)}
@@ -25,6 +26,12 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
                     target.open("ab").close()
             for target, path in staged.items():
                 path.replace(target)
+
+
+@contextmanager
+def refusing_to_write(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         remedy = "Free some space, close any program that has the files open, or choose another place."
         raise refuse(Place(str(folder)), f"the files cannot be written ({error.strerror})", remedy) from None

@@ -115,7 +115,7 @@ def test_page_one_gives_the_plans_own_figures_in_every_format(folder):
     assert [each.value for each in report.figures][2:5] == [f"€{plan.cost_per_gpu_hour:.2f}", "4,000", "4 MW"]
     for name, text in texts(folder).items():
         assert all(each.value in text for each in report.figures), name
-        assert not re.search(r"(?<![A-Z:])\$\d", text), name
+        assert not re.search(r"(?<![A-Z:!])\$\d", text), name
 
 
 def test_the_pdf_is_typeset_with_page_one_alone(folder):

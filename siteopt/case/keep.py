@@ -1,5 +1,6 @@
 """`keep`: an earlier plan's decisions as rows of `pins` and `existing`, so that a saved case needs no other file."""
 
+from collections.abc import Container
 from typing import Any
 
 from siteopt.case.estate_schema import PIN_FILTERS
@@ -39,7 +40,11 @@ def keep_earlier_plan(document: Record, shelf: Shelf, findings: Findings) -> Non
     for each in (each for each in past if each.table == "exits"):
         disconnect(document, each.names([]).get("site"), place)
     allow_more = str(keep.get("allow_more")).casefold() in _TRUE
-    _pin(document, [each for each in decisions if each.date() >= first], place, allow_more, through, first)
+    leases, held_sites = raw_names(document, "leases"), {row.get("site") for row in raw_rows(document, "existing")}
+    pins = keeping_pins(
+        [each for each in decisions if each.date() >= first], leases, held_sites, allow_more, through, first
+    )
+    document["pins"] += [located({"name": f"kept-{number}", **pin}, place) for number, pin in enumerate(pins, 1)]
     del document["keep"]
 
 
@@ -53,13 +58,17 @@ def _read(name: str, place: Place, shelf: Shelf) -> tuple[dict[str, Any], list[K
         raise refuse(place, f"{shown(path)} is not a plan", REMEDY)
     if plan.get("status") in ("infeasible", "no_plan") or not plan.keys() & tables.keys():
         raise refuse(place, f"{shown(path)} holds no decisions", REMEDY)
+    return plan, decisions_to_keep(plan, shown(path))
+
+
+def decisions_to_keep(plan: dict[str, Any], file: str) -> list[Kept]:
     decisions = [
-        Kept(table, row, Place(shown(path), field=f"{table}, row {number}"))
-        for table, rows in tables.items()
-        for number, row in enumerate(rows, 1)
+        Kept(table, row, Place(file, field=f"{table}, row {number}"))
+        for table in PIN_FILTERS
+        for number, row in enumerate(plan.get(table) or [], 1)
     ]
     early = [each for each in decisions if each.table == "racks" and each.row.get("retired")]
-    return plan, decisions + [Kept("retirements", e.row | {"year": e.row["retired"]}, e.place) for e in early]
+    return decisions + [Kept("retirements", e.row | {"year": e.row["retired"]}, e.place) for e in early]
 
 
 def _carry_on(document: Record, plan: dict[str, Any], first: float, place: Place, findings: Findings) -> None:
@@ -76,8 +85,14 @@ def _carry_on(document: Record, plan: dict[str, Any], first: float, place: Place
             findings.warn(find_place(document, ("limits", field)), message, "Make sure that it is what is left.")
 
 
-def _pin(document: Record, decisions: list[Kept], place: Place, allow_more: bool, through: float, first: float) -> None:
-    leases, held_sites = raw_names(document, "leases"), {row.get("site") for row in raw_rows(document, "existing")}
+def keeping_pins(
+    decisions: list[Kept],
+    leases: list[str],
+    held_sites: Container[object],
+    allow_more: bool,
+    through: float,
+    first: float,
+) -> list[dict[str, Any]]:
     sums: dict[tuple[str, float, tuple[tuple[str, str], ...]], float] = {}
     for each in decisions:
         if each.table != "sites" or each.names(leases).get("site") not in held_sites:
@@ -90,4 +105,4 @@ def _pin(document: Record, decisions: list[Kept], place: Place, allow_more: bool
         pins.append(
             {"of": table, "last": str(through), "at_most": sum(n for key, n in sums.items() if key[0] == table)}
         )
-    document["pins"] += [located({"name": f"kept-{number}", **pin}, place) for number, pin in enumerate(pins, 1)]
+    return pins

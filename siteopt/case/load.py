@@ -8,12 +8,14 @@ from siteopt.case.assemble import assemble, read_tables
 from siteopt.case.case import Case, Origin, origin_of
 from siteopt.case.consistency import check_consistency
 from siteopt.case.files.content import shown
+from siteopt.case.files.document import Record, located
 from siteopt.case.files.sheets import Shelf
 from siteopt.case.from_catalog import bring_along, fill_from_catalog
 from siteopt.case.hugging_face import fill_from_configs
 from siteopt.case.keep import keep_earlier_plan
 from siteopt.case.overrides import apply_override, parse_overrides
-from siteopt.case.series.load import load_series
+from siteopt.case.relative import apply_relative, relative_in
+from siteopt.case.series.memory import SeriesMemory
 from siteopt.case.unit_slips import warn_of_unit_slips
 from siteopt.case.validate import check_format, validate
 from siteopt.findings import Findings, Place, refuse
@@ -22,19 +24,35 @@ Overrides = Mapping[str, Any] | Iterable[str]
 
 
 def read_case(path: Path, *overrides: Overrides) -> Case:
-    path = case_file(path)
-    findings, shelf = Findings(), Shelf()
-    origin = Origin(
-        path=path, changes=[each if isinstance(each, Mapping) else [*each] for each in overrides], files=shelf.paths
-    )
-    with findings.collect():
-        origin.document = assemble(path, shelf, findings)
-        check_format(origin.document)
-        case = _resolve(path, origin, shelf, findings)
-    findings.raise_errors()
-    assert case is not None
-    origin.warnings = list(dict.fromkeys(findings.warnings))
-    return case
+    return CaseReader(path).read(*overrides)
+
+
+class CaseReader:
+    """Reads a case's files once, for any number of variants."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._shelf, self._series = case_file(path), Shelf(), SeriesMemory()
+        self._findings, self._document = Findings(), Record(Place())
+        with self._findings.collect():
+            document = assemble(self._path, self._shelf, self._findings)
+            check_format(document)
+            self._document = document
+        if not self._document:
+            self._findings.raise_errors()
+
+    def read(self, *overrides: Overrides) -> Case:
+        findings = Findings([*self._findings.errors], [*self._findings.warnings])
+        changes = [each if isinstance(each, Mapping) else [*each] for each in overrides]
+        origin, case = (
+            Origin(located(self._document, self._document.place), self._path, changes, self._shelf.paths),
+            None,
+        )
+        with findings.collect():
+            case = _resolve(self._path, origin, self._shelf, self._series, findings)
+        findings.raise_errors()
+        assert case is not None
+        origin.warnings = list(dict.fromkeys(findings.warnings))
+        return case
 
 
 def read_again(case: Case, more: Overrides) -> Case:
@@ -56,12 +74,13 @@ def default_name(path: Path) -> str:
     return (path.resolve().parent.name if path.stem == "case" else path.stem).strip() or "case"
 
 
-def _resolve(path: Path, origin: Origin, shelf: Shelf, findings: Findings) -> Case | None:
+def _resolve(path: Path, origin: Origin, shelf: Shelf, series: SeriesMemory, findings: Findings) -> Case | None:
     document = origin.document
     if document.get("name") is None:
         document["name"] = default_name(path)
     bring_along(document)
-    for override in (one for given in origin.changes for one in parse_overrides(given, path.parent, findings)):
+    overrides = [one for given in origin.changes for one in parse_overrides(given, path.parent, findings)]
+    for override in (each for each in overrides if not relative_in(each.value)):
         with findings.collect():
             apply_override(document, override, findings)
         read_tables(document, shelf, findings)
@@ -74,9 +93,12 @@ def _resolve(path: Path, origin: Origin, shelf: Shelf, findings: Findings) -> Ca
     origin.catalog_uses = fill_from_catalog(document, findings)
     fill_from_configs(document, shelf, findings)
     case = validate(document, findings)
-    load_series(origin, shelf, findings)
+    series.load(origin, shelf, findings)
     if case is not None:
         case._origin = origin
+        for override in overrides if not findings.errors else ():
+            with findings.collect():
+                case = apply_relative(case, override, change) if (change := relative_in(override.value)) else case
         check_consistency(case, findings)
         if not findings.errors:
             warn_of_unit_slips(case, findings)

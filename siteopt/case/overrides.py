@@ -65,10 +65,14 @@ def apply_override(document: Record, override: Override, findings: Findings) -> 
             _set_field(document, row, TABLES[head], rest[1:], override, findings)
 
 
+def name_pattern(override: Override) -> re.Pattern[str]:
+    """Of the rows that it is about."""
+    pieces = [override.keys[1]] if override.segments[1].startswith('"') else override.keys[1].split("*")
+    return re.compile(".*".join(map(re.escape, pieces)))
+
+
 def _matching_rows(document: Record, table: str, override: Override) -> list[Record]:
-    name = override.keys[1]
-    pieces = [name] if override.segments[1].startswith('"') else name.split("*")
-    pattern = re.compile(".*".join(map(re.escape, pieces)))
+    name, pattern = override.keys[1], name_pattern(override)
     rows = [row for row in raw_rows(document, table) if pattern.fullmatch(str(row.get("name")))]
     if not rows:
         remedy = suggest(name, raw_names(document, table), f"The case has no {table}.")

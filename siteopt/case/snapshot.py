@@ -2,7 +2,10 @@
 
 import json
 from dataclasses import asdict, replace
+from functools import lru_cache
 from pathlib import Path
+
+import numpy as np
 
 from siteopt.case.case import Case, CatalogUse, origin_of
 from siteopt.case.files import limits
@@ -10,10 +13,12 @@ from siteopt.case.files.content import shown
 from siteopt.case.files.json_file import read_json
 from siteopt.case.files.yaml_file import dump_yaml
 from siteopt.case.schema import TABLES
+from siteopt.engineering.hours import Floats
 from siteopt.findings import Place, refuse
 
 SNAPSHOT_FILES = _CASE, _HOURLY, _SOURCES, _WEATHER = "case.yaml", "hourly.csv", "sources.json", "weather-*.csv"
 SOURCES_FORMAT = 1
+_AIR = ("dry_bulb_c", "dew_point_c", "pressure_pa")
 
 
 def snapshot_files(case: Case) -> dict[str, str]:
@@ -21,17 +26,17 @@ def snapshot_files(case: Case) -> dict[str, str]:
     data = case.model_dump(mode="json", exclude_unset=True)
     data.pop("catalog_terms", None)
     rows = {(table, row["name"]): row for table in TABLES for row in data.get(table, ())}
-    columns: dict[bytes, tuple[str, list[float]]] = {}
+    columns: dict[bytes, str] = {}
     series = []
     for (table, name, field), loaded in origin.series.items():
-        header, _ = columns.setdefault(loaded.values.tobytes(), (f"{field}_{len(columns) + 1}", loaded.values.tolist()))
+        header = columns.setdefault(_packed(loaded.values), f"{field}_{len(columns) + 1}")
         rows[table, name][field] = {"file": _HOURLY, "column": header}
         series.append(
             {"table": table, "row": name, "field": field, "origin": loaded.origin, "modelled": loaded.modelled}
         )
     weather_files: dict[str, str] = {}
     for site, climate in origin.weather.items():
-        air = {name: getattr(climate.weather, name).tolist() for name in ("dry_bulb_c", "dew_point_c", "pressure_pa")}
+        air = tuple((name, _packed(getattr(climate.weather, name))) for name in _AIR)
         row = rows["sites", site]
         row["weather"] = weather_files.setdefault(_csv(air), _WEATHER.replace("*", str(len(weather_files) + 1)))
         row.pop("weather_year", None)
@@ -46,7 +51,7 @@ def snapshot_files(case: Case) -> dict[str, str]:
     sources = {"format": SOURCES_FORMAT, "figures": [asdict(use) for use in origin.catalog_uses], "series": series}
     return {
         _CASE: "# The inputs of the plan in the folder above, with every reference resolved.\n" + dump_yaml(data),
-        _HOURLY: _csv(dict(columns.values())),
+        _HOURLY: _csv(tuple((header, values) for values, header in columns.items())),
         _SOURCES: json.dumps(sources, indent=1, ensure_ascii=False) + "\n",
         **{name: text for text, name in weather_files.items()},
     }
@@ -82,6 +87,12 @@ def _differs(now: object, then: object) -> bool:
     return isinstance(now, float | int) and isinstance(then, float | int) and now != then
 
 
-def _csv(columns: dict[str, list[float]]) -> str:
-    lines = zip(*([header, *map(repr, values)] for header, values in columns.items()), strict=True)
-    return "".join(",".join(line) + "\n" for line in lines)
+def _packed(values: Floats) -> bytes:
+    return np.asarray(values, dtype=float).tobytes()
+
+
+@lru_cache(maxsize=16)
+def _csv(columns: tuple[tuple[str, bytes], ...]) -> str:
+    """The runs of a batch mostly share their hours."""
+    texts = ([header, *map(repr, np.frombuffer(values).tolist())] for header, values in columns)
+    return "".join(",".join(line) + "\n" for line in zip(*texts, strict=True))

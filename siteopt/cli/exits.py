@@ -11,6 +11,7 @@ import typer
 from siteopt.findings import InputError
 
 OK, FAILED, BAD_INPUT, INFEASIBLE, NO_PLAN = range(5)
+INTERRUPTED = 130
 _MOST_SHOWN = 200
 BY_STATUS = {"solved": OK, "stopped": OK, "infeasible": INFEASIBLE, "no_plan": NO_PLAN}
 

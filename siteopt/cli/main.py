@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from siteopt.cli.exits import BAD_INPUT, OK, exit_status
-from siteopt.defaults import GAP, PLANS_TIME_LIMIT_SECONDS, TIME_LIMIT_SECONDS
+from siteopt.defaults import GAP, HEDGE_TIME_LIMIT_SECONDS, PLANS_TIME_LIMIT_SECONDS, TIME_LIMIT_SECONDS
 
 _imported_at = time.monotonic()
 
@@ -31,6 +31,10 @@ Overrides = Annotated[
 ]
 Gap = Annotated[float, typer.Option(metavar="FRACTION", help="Stop once proven this close to the best.")]
 TimeLimit = Annotated[float, typer.Option(metavar="SECONDS", help="For the whole command.")]
+StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's YAML file.")]
+StudyFolder = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="DIR", help="Folder for the results. [default: in reports/]")
+]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Solves at a time. [default: one for each core]")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
@@ -237,7 +241,9 @@ def screen(
 @app.command()
 def report(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a plan or a comparison.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder of a plan, a comparison, a batch or a hedge.")
+    ],
     formats: Annotated[
         str, typer.Option("--format", metavar="LIST", help="Any of html,pdf,xlsx,pptx; or all.")
     ] = "html",
@@ -260,6 +266,42 @@ def report(
 
         options = Options(title, organisation, logo, currency, paper, template, redact)
         write_reports(folder, formats, options, explain, time_limit, as_json, started)
+
+
+@app.command()
+def batch(
+    study: StudyPath,
+    output: StudyFolder = None,
+    jobs: Jobs = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and list the scenarios, and solve none.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a study's scenarios, or stress-test a plan. Run again, it does only what is missing."""
+    with exit_status(as_json):
+        from siteopt.cli.batch import run_batch
+
+        raise typer.Exit(run_batch(study, output, jobs, scheduler, dry_run, as_json))
+
+
+@app.command()
+def hedge(
+    context: typer.Context,
+    study: StudyPath,
+    output: StudyFolder = None,
+    gap: Annotated[float | None, typer.Option(metavar="FRACTION", help="[default: the study's]")] = None,
+    time_limit: TimeLimit = HEDGE_TIME_LIMIT_SECONDS,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find one plan for all of a study's scenarios: early decisions are shared, and later ones adapt."""
+    with exit_status(as_json):
+        started = context.obj or time.monotonic()
+        from siteopt.cli.hedge import hedge_study
+
+        raise typer.Exit(hedge_study(study, output, gap, time_limit, jobs, as_json, started))
 
 
 @app.command()

@@ -10,6 +10,7 @@ from siteopt.case.files.content import shown
 from siteopt.cli import exits
 from siteopt.cli.progress import live_progress
 from siteopt.cli.terminal import console, print_json, print_plan_warnings, print_warnings, table
+from siteopt.findings import Place
 from siteopt.study.bids import Bids, OfferRow
 from siteopt.study.bills import overrides_for_year
 from siteopt.wording import money, number, percent
@@ -32,7 +33,10 @@ def show_offers(
     clock = api.start_clock(gap, time_limit, started)
     case = api.load_case(path, overrides)
     print_warnings(case)
-    others = {str(year): api.load_case(path, [*overrides, *overrides_for_year(case, year)]) for year in years}
+    others = {
+        str(year): api.load_case(path, [*overrides, *overrides_for_year(case, year, Place(field="--year"))])
+        for year in years
+    }
     others |= {"as given": case} if hours and not years else {}
     others |= {shown(other): api.load_case(other, overrides) for other in hours}
     with clock.catching_ctrl_c(), live_progress(clock) as on_progress:

@@ -1,5 +1,6 @@
 """One market in one period, with the sites in it that have a choice of power: best schedules, and cuts from them."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -111,6 +112,24 @@ class Area:
                 slopes.append(float(np.sum(source.available * (if_spilled - saving))))
             slopes += self._battery_slopes(site.batteries, value, dispatch.known_worth[index + 1])
         return np.array(slopes)
+
+    @cached_property
+    def digest(self) -> str:
+        """Areas with the same digest have the same cuts."""
+        hours, parts = self.hours, hashlib.sha256()
+        sources = [source for site in self.sites for source in (*site.sources, site.pause)]
+        arrays = [
+            hours.price_per_mwh,
+            hours.dirty_share,
+            hours.co2_t_per_mwh,
+            self.shapes,
+            *(s.loads for s in self.sites),
+        ]
+        for each in (*arrays, *(part for source in sources for part in (source.cost_per_mwh, source.available))):
+            parts.update(repr(np.shape(each)).encode() + np.asarray(each, dtype=float).tobytes())
+        batteries = [hours.batteries, *(site.batteries for site in self.sites)]
+        parts.update(repr((self.market_based, batteries, [(s.kind, s.co2_t_per_mwh) for s in sources])).encode())
+        return parts.hexdigest()[:32]
 
     @cached_property
     def _starts(self) -> list[int]:

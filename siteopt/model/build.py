@@ -49,9 +49,11 @@ FAMILIES = (
 )
 
 
-def build_model(problem: Problem, between_families: Callable[[], None]) -> Context:
+def build_model(
+    problem: Problem, between_families: Callable[[], None], unit: float | None = None, early_periods: int = 0
+) -> Context:
     """`between_families` may raise, to stop a large build when time is up."""
-    model = Context(problem, pyo.ConcreteModel(), money_unit(problem))
+    model = Context(problem, pyo.ConcreteModel(), unit or money_unit(problem), early_periods)
     model.block.zero = pyo.Var(bounds=(0, 0))
     for add_family in FAMILIES:
         add_family(model)

@@ -69,6 +69,9 @@ class Context:
     problem: Problem
     block: Any
     money_unit: float
+    early_periods: int = 0
+    early_decisions: defaultdict[Key, list[Expression]] = field(default_factory=_sums)
+    """Of those periods, for a hedge to tie together."""
     npv_cost: list[Expression] = field(default_factory=list)
     npv_revenue: list[Expression] = field(default_factory=list)
     spent: defaultdict[tuple[str, int], list[Expression]] = field(default_factory=_sums)
@@ -132,6 +135,8 @@ class Context:
         self.book(self.charge(asset_flows(self.problem.accounts, asset)), count)
 
     def decided(self, table: str, period: int, size: Expression, **names: str) -> None:
+        if period < self.early_periods:
+            self.early_decisions[table, period, *names.values()].append(size)
         for pin in self.problem.pins:
             if pin.table == table and pin.counts(period, names):
                 self.pinned[pin].append(size)

@@ -48,6 +48,13 @@ def decision_changes(before: Figures, after: Figures) -> list[DecisionChange]:
     return changes
 
 
+def decision_amounts(plan: Figures) -> dict[tuple[str, str], dict[float, float]]:
+    """By each decision in words and its unit, and by date."""
+    return {
+        (what, unit): sizes for table, (*_, unit) in _TABLES.items() for what, sizes in _by_name(plan, table).items()
+    }
+
+
 def _by_name(plan: Figures, table: str) -> defaultdict[str, dict[float, float]]:
     (label, date, size, _), sums = _TABLES[table], defaultdict[str, dict[float, float]](dict)
     for row in getattr(plan, table):

@@ -28,7 +28,8 @@ PREVIOUS = "previous"
 INPUTS = "inputs"
 EXPLANATION_FILE, EXPLAINED = "explanation.json", "explained"
 COMPARISON_FILE, COMPARED = "comparison.json", "compared"
-_ABOUT_A_PLAN = (EXPLANATION_FILE, EXPLAINED, "report.html", "report.pdf", "report.xlsx", "report.pptx")
+REPORT_FILES = ("report.html", "report.pdf", "report.xlsx", "report.pptx")
+_ABOUT_A_PLAN = (EXPLANATION_FILE, EXPLAINED, *REPORT_FILES)
 _WITHOUT_A_PLAN = ("infeasible", "no_plan")
 _LEADING_KEYS = ("format", "case", "status")
 
@@ -38,13 +39,17 @@ def plan_json(plan: Plan) -> dict[str, Any]:
     return {key: data[key] for key in _LEADING_KEYS} | data
 
 
-def write_plan(plan: Plan, case: Case, folder: Path) -> None:
-    check_destination(folder, case)
+def plan_files(plan: Plan, case: Case) -> dict[str, str]:
     files = {f"{INPUTS}/{name}": text for name, text in snapshot_files(case).items()}
     for table, columns in TABLE_COLUMNS.items():
         files[f"{table}.csv"] = csv_text(columns, (row.model_dump().values() for row in getattr(plan, table)))
     files[PLAN_FILE] = json_text(plan_json(plan))
-    earlier = _earlier_plan(folder)
+    return files
+
+
+def write_plan(plan: Plan, case: Case, folder: Path) -> None:
+    check_destination(folder, case)
+    files, earlier = plan_files(plan, case), _earlier_plan(folder)
     write_files(folder, earlier | {name: text.encode() for name, text in files.items()})
     for name in _ABOUT_A_PLAN if earlier else ():
         # They speak of the plan that was replaced, and go where it went.

@@ -27,6 +27,9 @@ class LoadShape:
 
 
 FLAT = LoadShape(np.ones(HOURS_PER_YEAR))
+_remembered: dict[tuple[Plant, bytes], tuple[LoadShape, float]] = {}
+"""The variants of a case mostly share their weather."""
+_MOST_REMEMBERED = 200
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,10 @@ def _cooling(
     inputs = (weather.dry_bulb_c, weather.dew_point_c, weather.pressure_pa, water_body_c)
     key = plant, b"".join(values.tobytes() for values in inputs if values is not None)
     if key not in computed:
-        cooling = hourly_cooling(plant, weather, water_body_c)
-        computed[key] = LoadShape(cooling.pue), float(cooling.water_l_per_kwh.mean())
+        if key not in _remembered:
+            if len(_remembered) >= _MOST_REMEMBERED:
+                _remembered.clear()
+            cooling = hourly_cooling(plant, weather, water_body_c)
+            _remembered[key] = LoadShape(cooling.pue), float(cooling.water_l_per_kwh.mean())
+        computed[key] = _remembered[key]
     return computed[key]

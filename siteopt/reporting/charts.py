@@ -40,7 +40,7 @@ def _bars(chart: Bars, width: int) -> Spec:
             ", ".join(f"{h}: {text_of(c)}" for h, c in zip(chart.table.headers, row, strict=True) if text_of(c))
             for row in chart.table.rows
         ]
-        if chart.table
+        if chart.table and len(chart.table.rows) >= len(categories)
         else []
     )
 
@@ -68,6 +68,8 @@ def _bars(chart: Bars, width: int) -> Spec:
             | {f"{across}2": {"field": "start"}, "fill": legend(True, chart.colors), "description": {"field": "tip"}},
         }
     ]
+    if not bars and lines:
+        layers.clear()
     if lines:
         dashes = [[5, 3] if each.style == "dashed" else [1, 0] for each in chart.series]
         look = {"stroke": legend(False, chart.colors), "strokeDash": legend(False, dashes)}
@@ -133,7 +135,7 @@ def _value_axis(chart: Bars, rows: list[Spec], width: int) -> Spec:
         return encoding | {"scale": {"domain": list(chart.domain), "nice": False}}
     if not any(row["start"] or row["end"] for row in rows):
         return encoding | {"scale": {"domain": [0, 1]}}
-    return encoding
+    return encoding | {"scale": {"zero": chart.from_zero}}
 
 
 def _heatmap(chart: Heatmap, width: int) -> Spec:

@@ -1,6 +1,5 @@
 """The reports of comparisons."""
 
-
 from siteopt.reporting.blocks import block_chart, block_text
 from siteopt.reporting.content import (
     Bars,
@@ -16,12 +15,11 @@ from siteopt.reporting.content import (
     Table,
     bridge_chart,
 )
-from siteopt.reporting.differences import difference_cells
+from siteopt.reporting.differences import difference_cells, side_cell
 from siteopt.reporting.maps import Pin, PinStyle
 from siteopt.reporting.options import REDACTED, Options
 from siteopt.reporting.style import BLUE, GREY, ORANGE
 from siteopt.reporting.words import MEGAWATTS, Words, clipped, figure_cell, joined, rounded, sentence
-from siteopt.study.answers import Side
 from siteopt.study.compare.schema import ComparedSite, PlanChange, PlanComparison, SiteComparison
 from siteopt.study.phrases import MEASURES, plans_verdict
 from siteopt.wording import counted, value_text
@@ -115,21 +113,13 @@ def _map(result: SiteComparison) -> Map | None:
     )
 
 
-def _side(words: Words, kind: str, side: Side) -> Cell:
-    return (
-        {"infeasible": "no plan"}.get(side.status, "not solved")
-        if side.value is None
-        else Number(side.value, words.value(kind, side.value, 4))
-    )
-
-
 def _worth(words: Words, result: SiteComparison, ranked: list[ComparedSite]) -> Section:
     kind = result.objective
     rows: list[list[Cell]] = [
         [
             row.site,
-            _side(words, kind, row.with_it),
-            _side(words, kind, row.without),
+            side_cell(words, kind, row.with_it),
+            side_cell(words, kind, row.without),
             *difference_cells(words, kind, row.worth),
         ]
         for row in ranked
@@ -205,7 +195,7 @@ def plans_report(result: PlanComparison, options: Options) -> Report:
     rows: list[list[Cell]] = [
         [
             each.name,
-            _side(words, each.objective, each.plan),
+            side_cell(words, each.objective, each.plan),
             MEASURES[each.objective],
             words.cell(each.plan.capex),
             figure_cell(each.gpus),

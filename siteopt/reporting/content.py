@@ -94,6 +94,8 @@ class Bars:
     table: Table | None = None
     """In place of the one that its series would give."""
     note: str = ""
+    from_zero: bool = True
+    """Only lines may do without it."""
 
     @property
     def colors(self) -> list[str]:

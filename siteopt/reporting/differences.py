@@ -3,7 +3,7 @@
 from siteopt.case.schema import ObjectiveKind
 from siteopt.reporting.content import Cell, Number
 from siteopt.reporting.words import Words
-from siteopt.study.answers import Difference
+from siteopt.study.answers import Difference, Side
 from siteopt.study.phrases import proof_text
 
 
@@ -11,3 +11,11 @@ def difference_cells(words: Words, kind: ObjectiveKind, difference: Difference) 
     """What was found, and what is proven."""
     found = "" if difference.found is None else Number(difference.found, words.value(kind, difference.found, 3))
     return [found, words.saved(proof_text(kind, difference))]
+
+
+def side_cell(words: Words, kind: str, side: Side) -> Cell:
+    return (
+        {"infeasible": "no plan"}.get(side.status, "not solved")
+        if side.value is None
+        else Number(side.value, words.value(kind, side.value, 4))
+    )

@@ -95,6 +95,10 @@ def _through_gdal(
             raise refuse(place, "the file is damaged or cut short, or holds no features", _FORMATS) from None
     if not isinstance(frame, gpd.GeoDataFrame):
         raise refuse(place, "it holds no geometry", _FORMATS)
+    if suffix == ".json" and len(frame) < min(
+        limits.FEATURES, len(re.findall(rb'"geometry"\s*:\s*\{\s*"(?:type|coord)', files[suffix]))
+    ):
+        raise refuse(place, "some of its features are not GeoJSON features", 'Give each `"type": "Feature"`.')
     if len(frame) > limits.FEATURES:
         raise refuse(place, f"it has more than the limit of {limits.FEATURES:,} features", "Cut it to your region.")
     return frame.set_axis(frame.index + 1)

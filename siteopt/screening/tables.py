@@ -1,6 +1,7 @@
 """A table with coordinates, as features."""
 
 import re
+import unicodedata
 
 import geopandas as gpd
 import numpy as np
@@ -80,7 +81,7 @@ def _distinct(headers: list[str]) -> list[str]:
 
 def _coordinate(text: str, in_degrees: bool) -> float:
     try:
-        return float(text)
+        return float(unicodedata.normalize("NFKC", text))
     except ValueError:
         pass
     # Degrees have no thousands, so a comma in them is a decimal mark.

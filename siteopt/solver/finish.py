@@ -7,14 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from siteopt.engineering.hours import Floats
-from siteopt.plan.audit import audit_decisions
 from siteopt.plan.proof import TWO_STAGES
 from siteopt.solver.dive import WHOLE, dive, round_racks
 from siteopt.solver.highs import QUICK
 from siteopt.solver.program import Linear, Variant
 from siteopt.solver.workspace import Candidate, Goal, Workspace
 
-_LEAST_TRANCHE_MW = 1e-4
 _ATTEMPTS = 4
 _FINE = 1e-6
 _NUDGE = 1e-6
@@ -107,19 +105,8 @@ def _meet_targets(
     with_margin, found = space.relaxation.with_margin(variant, x, 10 * precision), None
     for attempt, allowed in ((with_margin, tolerance), (variant, tolerance / 100)):
         solution = space.relaxation.refine(attempt, allowed, meet_targets=True)
-        found = (solution and _audited(space, solution.x)) or found
+        found = (solution and space.audited(solution.x)) or found
         # Where the last of a target is dear, the margin itself can cost more than the gap allows.
         if found and (precision > _FINE or variant.objective.at(found.x) <= variant.objective.at(x) + 8 * tolerance):
             break
     return found
-
-
-def _audited(space: Workspace, x: Floats) -> Candidate | None:
-    exact = space.layout.decisions(x)
-    # Nobody signs for a few watts, if the plan holds without them.
-    sized = tuple(tranche for tranche in exact.contracts if tranche.mw >= _LEAST_TRANCHE_MW)
-    for tranches in dict.fromkeys([sized, exact.contracts]):
-        audit = audit_decisions(space.problem, exact.model_copy(update={"contracts": tranches}))
-        if audit.valid:
-            return Candidate(x, audit)
-    return None

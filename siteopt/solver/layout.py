@@ -1,6 +1,7 @@
 """Which columns of the program are which decisions, and how a solution becomes a plan's decisions."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterator, Set
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from siteopt.plan.decisions import Assignment, Decisions
 from siteopt.solver.program import Indices, Program
 
 _NOISE = 1e-7
+_KINDS = ("sites", "halls", "choices", "racks", "tranches", "replicas", "draws", "structure", "integers")
 
 
 class Layout:
@@ -58,7 +60,16 @@ class Layout:
         upgrades = block.upgrades_signed
         self.site_of[self._columns(upgrades)] = [site_index[model.problem.upgrades[name].site] for name, _ in upgrades]
 
-    def decisions(self, x: Floats) -> Decisions:
+    @staticmethod
+    def joined(layouts: list["Layout"]) -> "Layout":
+        """The columns of them all. Its decisions are those of the first."""
+        whole = copy.copy(layouts[0])
+        for name in _KINDS:
+            setattr(whole, name, np.concatenate([getattr(each, name) for each in layouts]))
+        whole.site_of = np.max([each.site_of for each in layouts], axis=0)
+        return whole
+
+    def decisions(self, x: Floats, kept_open: Set[str] = frozenset()) -> Decisions:
         model, block, problem, date = (
             self._model,
             self._model.block,
@@ -80,7 +91,7 @@ class Layout:
             if end < problem.held.racks[name].each.end:
                 tables["retirements"].append({"existing": name, "year": date(end), "count": count})
         # The solver may open a site that costs nothing, and never use it.
-        used = {row["site"] for row in tables["halls"]} | problem.held.sites.keys()
+        used = {row["site"] for row in tables["halls"]} | problem.held.sites.keys() | kept_open
         for table in problem.offers:
             size, offers = "gpus" if table == "rentals" else "mw", problem.offers[table]
             for (name, p), value in self._chosen(x, block.component(f"{table}_size")).items():

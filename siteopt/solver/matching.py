@@ -1,6 +1,7 @@
 """Finds the cuts that a solution of the relaxation breaks."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +33,10 @@ class Slot:
     """By row and output."""
     centre: Floats | None = None
     """A running mean of recent solutions. Cuts taken there stop the LP from zigzagging."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.area.digest}/{self.units[COST]:g}"
 
     @property
     def outputs(self) -> Indices:
@@ -77,9 +82,16 @@ class Reality:
 
 
 class Matching:
-    def __init__(self, model: Context, program: Program, npv_cost: Linear) -> None:
+    def __init__(self, models: list[Context], program: Program, npv_cost: Linear) -> None:
         self._program, self._npv_cost = program, npv_cost
-        self._least_carbon = model.problem.case.objective == "min_carbon"
+        self._least_carbon = models[0].problem.case.objective == "min_carbon"
+        self.years = [year for model in models for year in self._years_of(model)]
+        self.slots = [slot for year in self.years for slot in year.slots]
+        self._pool: defaultdict[Area, list[Floats]] = defaultdict(list)
+        """Every cut found, by area: one period's cut holds in all that are alike."""
+
+    def _years_of(self, model: Context) -> Iterator[SlotYear]:
+        program = self._program
         by_year, seeds = defaultdict(list), [program.row(row) for row in model.block.seed_cuts.values()]
         for each in model.slots:
             columns, units = program.columns([*each.mw, *each.outputs]), np.full(len(each.outputs), MWH_PER_UNIT)
@@ -87,16 +99,12 @@ class Matching:
             rows, in_rows = program.rows.using(columns[-len(units) :])
             kept = ~np.isin(rows, seeds)
             by_year[each.period.year].append(Slot(each.area, columns, units, rows[kept], in_rows[kept]))
-        self.years = []
         for year, slots in by_year.items():
             budgets = {
                 row: [(slot.rows == row) @ slot.in_rows for slot in slots]
                 for row in map(program.row, model.budget_rows[year])
             }
-            self.years.append(SlotYear(slots, {row: each for row, each in budgets.items() if any(map(np.any, each))}))
-        self.slots = [slot for year in self.years for slot in year.slots]
-        self._pool: defaultdict[Area, list[Floats]] = defaultdict(list)
-        """Every cut found, by area: one period's cut holds in all that are alike."""
+            yield SlotYear(slots, {row: each for row, each in budgets.items() if any(map(np.any, each))})
 
     def at_prices(self, slot: Slot, x: Floats, prices: Floats) -> tuple[list[CutRow], float]:
         """Cuts from a dispatch at the LP's own prices, and what they could add to its value."""

@@ -2,7 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+
+import numpy as np
 
 from siteopt.dispatch.area import Area
 from siteopt.dispatch.threads import side_by_side
@@ -19,8 +21,10 @@ _REALITY_ROUNDS = 4
 
 
 class Relaxation:
-    def __init__(self, model: Context, program: Program, variant: Variant, npv_cost: Linear, clock: Clock) -> None:
-        self._lp, self._clock, self._matching = Lp(program, variant, clock), clock, Matching(model, program, npv_cost)
+    def __init__(
+        self, models: list[Context], program: Program, variant: Variant, npv_cost: Linear, clock: Clock
+    ) -> None:
+        self._lp, self._clock, self._matching = Lp(program, variant, clock), clock, Matching(models, program, npv_cost)
         self._upper, self._has_sites = program.rows.upper, any(slot.area.sites for slot in self._matching.slots)
         by_solver = defaultdict(list)
         for slot in self._matching.slots:
@@ -38,6 +42,15 @@ class Relaxation:
     def lasting_cuts(self) -> Rows:
         slots = self._matching.slots
         return Rows.of((0, math.inf, slot.columns, cut) for slot in slots for cut in self._lasting[slot.area].values())
+
+    def cuts_to_share(self) -> dict[str, list[list[float]]]:
+        return {slot.key: [cut.tolist() for cut in self._lasting[slot.area].values()] for slot in self._matching.slots}
+
+    def adopt(self, shared: Mapping[str, list[list[float]]]) -> None:
+        """Another case's cuts, for the areas that are the same here."""
+        rows = [CutRow(slot, np.array(cut)) for slot in self._matching.slots for cut in shared.get(slot.key, ())]
+        self._lp.add_cuts(Rows.of((0, math.inf, row.slot.columns, row.coefficients) for row in rows))
+        self._rows += rows
 
     def solve(self, variant: Variant) -> LpSolution | None:
         """One solve with the cuts found so far. None if infeasible."""

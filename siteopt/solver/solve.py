@@ -2,7 +2,7 @@
 
 import math
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, Literal
@@ -36,7 +36,12 @@ def solve_problem(problem: Problem, gap: float, clock: Clock, on_progress: Calla
 
 
 def search_problem(
-    problem: Problem, gap: float, clock: Clock, on_progress: Callable[[Progress], None]
+    problem: Problem,
+    gap: float,
+    clock: Clock,
+    on_progress: Callable[[Progress], None],
+    starts: Sequence[Figures] = (),
+    cuts: Mapping[str, list[list[float]]] | None = None,
 ) -> tuple[Plan, tuple[Workspace, Candidate] | None]:
     """The plan; and, if there is one, what further questions about it start from."""
     case = problem.case
@@ -53,7 +58,9 @@ def search_problem(
         return _plan(
             problem, {"objective": Objective(kind=case.objective)}, "no_plan", run_record(case, gap, clock, None)
         ), None
-    search = Search(space, space.goal, gap, report)
+    if cuts:
+        space.relaxation.adopt(cuts)
+    search = Search(space, space.goal, gap, report, starts=starts)
     search.run()
     last = lower_the_cost(search, report)
     exact = None if search.out_of_time or last.out_of_time else search.proven or search.bound == math.inf

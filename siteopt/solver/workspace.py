@@ -12,6 +12,7 @@ from siteopt.case.values import in_year
 from siteopt.engineering.hours import Floats
 from siteopt.model.build import build_model
 from siteopt.model.context import MWH_PER_UNIT, Context, Expression, total
+from siteopt.plan.audit import audit_decisions
 from siteopt.plan.proof import TWO_STAGES
 from siteopt.plan.schema import Audit
 from siteopt.problem.problem import Problem
@@ -22,6 +23,7 @@ from siteopt.solver.program import Indices, Program, Variant
 from siteopt.solver.relaxation import Relaxation
 
 _NO_LIMIT = 1e30
+_LEAST_TRANCHE_MW = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,35 +44,51 @@ class Candidate:
 
     x: Floats
     audit: Audit
+    parts: tuple[Audit, ...] = ()
+    """Of a hedge, by scenario."""
 
 
 class Workspace:
     def __init__(self, problem: Problem, clock: Clock) -> None:
-        self.problem, self.clock = problem, clock
-        self.model = model = build_model(problem, clock.check)
-        block, kind, self.money_unit = model.block, problem.case.objective, model.money_unit
-        merit, merit_unit = _merit(model)
-        block.least_merit = pyo.Constraint(expr=merit + block.zero >= -_NO_LIMIT)
+        model = build_model(problem, clock.check)
+        self._compile(model.block, [model], *score_expression(model), model.block.npv_cost, clock)
+
+    def _compile(
+        self, block: Any, models: list[Context], score: Expression, unit: float, npv_cost: Expression, clock: Clock
+    ) -> None:
+        self.models, self.model, self.problem, self.clock = models, models[0], models[0].problem, clock
+        self.money_unit, kind = self.model.money_unit, self.problem.case.objective
+        block.most_score = pyo.Constraint(
+            expr=(score if kind in TWO_STAGES else 0) + self.model.block.zero <= _NO_LIMIT
+        )
         self.program = program = Program(block, clock)
-        self.layout = Layout(model, program)
+        self.layouts = [Layout(model, program) for model in models]
+        self.layout = Layout.joined(self.layouts)
         # A yes-or-no column that is off by the solver's tolerance must not let a large quantity through.
         switches = np.concatenate([self.layout.choices, self.layout.sites, self.layout.tranches])
         leverage = np.abs(program.rows.values[np.isin(program.rows.columns, switches)]).max(initial=1.0)
         self._integrality = float(np.clip(1e-3 / leverage, 1e-10, 1e-6))
-        self.npv_cost = program.linear(block.npv_cost)
-        self._merit, self._merit_row = program.linear(merit), program.row(block.least_merit)
-        objective, unit = self.npv_cost, self.money_unit
-        if kind == "max_profit":
-            objective, unit = program.linear(block.npv_cost - block.npv_revenue), -self.money_unit
-        elif kind in TWO_STAGES:
-            objective, unit = self._merit.scaled(-1), -merit_unit
+        self.npv_cost, self._score_row = program.linear(npv_cost), program.row(block.most_score)
+        objective = self.npv_cost if score is npv_cost else program.linear(score)
         self.goal = Goal(kind, unit, Variant(objective, program.lower, program.upper))
-        self.relaxation = Relaxation(model, program, self.goal.variant, self.npv_cost, clock)
+        self.relaxation = Relaxation(models, program, self.goal.variant, self.npv_cost, clock)
+
+    def audited(self, x: Floats) -> Candidate | None:
+        exact = self.layout.decisions(x)
+        # Nobody signs for a few watts, if the plan holds without them.
+        sized = tuple(tranche for tranche in exact.contracts if tranche.mw >= _LEAST_TRANCHE_MW)
+        for tranches in dict.fromkeys([sized, exact.contracts]):
+            audit = audit_decisions(self.problem, exact.model_copy(update={"contracts": tranches}))
+            if audit.valid:
+                return Candidate(x, audit)
+        return None
 
     def cheapest(self, variant: Variant, x: Floats) -> Variant:
         """The variant that seeks the least cost for as much compute, or as little CO2, as `x` has."""
-        floor = {self._merit_row: (self._merit.at(x) - self._merit.constant, math.inf)}
-        return replace(variant, objective=self.npv_cost).with_rows(floor)
+        score = self.goal.variant.objective
+        return replace(variant, objective=self.npv_cost).with_rows(
+            {self._score_row: (-math.inf, score.at(x) - score.constant)}
+        )
 
     def size(self, goal: Goal, x: Floats) -> float:
         """What a gap is a share of, at `x`."""
@@ -82,9 +100,13 @@ class Workspace:
         return solve_mip(self.program, variant, self.relaxation.lasting_cuts(), whole, self.clock, **options)
 
 
-def _merit(model: Context) -> tuple[Expression, float]:
-    """Compute, or CO2 negated, at about the size that money has; and the value of 1 of it."""
-    problem = model.problem
+def score_expression(model: Context) -> tuple[Expression, float]:
+    """What is minimized, at about the size that money has; and the objective's value for 1 of it."""
+    problem, block = model.problem, model.block
+    if problem.case.objective == "min_cost":
+        return block.npv_cost, model.money_unit
+    if problem.case.objective == "max_profit":
+        return block.npv_cost - block.npv_revenue, -model.money_unit
     if problem.case.objective == "min_carbon":
         most_mw = max(
             model.headroom_mw(s, p) + in_year(s.load_mw, p.date)
@@ -92,7 +114,7 @@ def _merit(model: Context) -> tuple[Expression, float]:
             for p in problem.periods
         )
         unit = min(1.0, max(most_mw, 0.1) / 100)
-        return -total(model.co2) / unit, -unit * MWH_PER_UNIT
+        return total(model.co2) / unit, unit * MWH_PER_UNIT
     weighted = (problem.work[when].weight * units for when, units in model.service_units.items())
     unit = max(weighted, default=0.0) / 100 or 1.0
-    return model.block.compute / unit, unit
+    return -block.compute / unit, -unit

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from siteopt.plan.schema import Saved, Status
+from siteopt.plan.schema import Figures, Saved, Status
 
 Verdict = Literal["clear", "none", "too close to call", "no plan", "not solved"]
 
@@ -28,3 +28,7 @@ class Difference(Saved):
     least: float | None = None
     most: float | None = None
     """The true difference is proven to lie between these."""
+
+
+def used_sites(plan: Figures) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*(row.site for row in plan.sites), *(row.lease for row in plan.leases)]))

@@ -17,7 +17,7 @@ from siteopt.study.bids import BillRow, Spread
 _TARGETS = dict.fromkeys(("min_annual_clean", "min_hourly_clean"))
 
 
-def overrides_for_year(case: Case, year: int) -> list[str]:
+def overrides_for_year(case: Case, year: int, place: Place) -> list[str]:
     """Those that take another year from every file that has dates."""
     paths = [
         f'{table}."{name}".{field}.year'
@@ -28,7 +28,7 @@ def overrides_for_year(case: Case, year: int) -> list[str]:
     ]
     paths += [f'sites."{site.name}".weather_year' for site in case.sites if site.weather_year]
     if not paths:
-        raise refuse(Place(field="--year"), "the case reads no file with dates", "Give other cases with --hours.")
+        raise refuse(place, "the case reads no file with dates", "Name other files for its hourly values instead.")
     return [f"{path}={year}" for path in paths]
 
 

@@ -1,10 +1,12 @@
 """Differences between solves, in words."""
 
 from siteopt.case.schema import ObjectiveKind
+from siteopt.findings import listed
 from siteopt.plan.proof import TWO_STAGES
 from siteopt.study.answers import Difference, Side
 from siteopt.study.compare.schema import PlanChange
 from siteopt.study.explain.schema import WhyNot, WinningPrice
+from siteopt.study.hedge.schema import Hedge
 from siteopt.wording import money, objective_text, percent
 
 _NO_PLAN = {"infeasible": "no plan", "no_plan": "not solved"}
@@ -112,3 +114,37 @@ def price_text(price: WinningPrice) -> str:
             "" if price.sure_price is None else f", and for certain at {written(price.sure_price)}"
         )
     return f"{text}." + ("" if price.complete else " Time ran out, so a higher price may also do.")
+
+
+def hedge_sentences(hedge: Hedge) -> list[str]:
+    """The verdict first."""
+    kind, gap = hedge.objective.kind, hedge.objective.gap
+    if hedge.expected is None or hedge.cvar is None:
+        alone = [each.scenario for each in hedge.scenarios if each.foresight.status == "infeasible"]
+        why = f"There is no plan even with foresight in: {listed(alone)}." if alone else "Try an earlier `through`."
+        return (
+            ["no early decisions stand in every scenario.", why]
+            if hedge.status == "infeasible"
+            else ["no hedge was found in time.", "Allow more with --time-limit."]
+        )
+    proof = (
+        "How close that is to the best is not known"
+        if gap is None
+        else "It is optimal"
+        if not gap
+        else f"It is proven within {100 * gap:.2g}% of the best"
+    )
+    tail = f", and {objective_text(kind, hedge.cvar)} in the worst {1 - hedge.cvar_level:.0%}"
+    texts = [
+        f"the hedge's {MEASURES[kind]} is {objective_text(kind, hedge.expected)} as expected{tail}. {proof}.",
+        f"Hedging gains {difference_text(kind, hedge.gain_over_base)} over committing to the base plan.",
+        f"Perfect foresight would be worth {difference_text(kind, hedge.value_of_foresight)}.",
+    ]
+    if hedge.cvar_weight:
+        texts.append(f"Both figures and the gap weigh the worst outcomes by {hedge.cvar_weight:g}, as the hedge does.")
+    if broken := [each.scenario for each in hedge.scenarios if each.base_kept not in ("all", None)]:
+        texts.append(
+            f"* The base plan cannot stand as it is in {listed(broken)}. "
+            "There it is allowed to give way, which the hedge is not."
+        )
+    return texts

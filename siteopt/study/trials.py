@@ -29,7 +29,7 @@ from siteopt.problem.problem import Problem
 from siteopt.solver.attempt import Attempt, Outcome
 from siteopt.solver.clock import Clock
 from siteopt.solver.solve import run_record
-from siteopt.study.answers import Difference, Side
+from siteopt.study.answers import Difference, Side, used_sites
 from siteopt.study.changes import Changes, changed
 from siteopt.study.lanes import Lanes
 
@@ -103,10 +103,6 @@ class Trial:
 
 
 Pair = tuple[Trial, Trial]
-
-
-def used_sites(plan: Figures) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([*(row.site for row in plan.sites), *(row.lease for row in plan.leases)]))
 
 
 def difference(first: Trial, second: Trial) -> Difference:

@@ -18,7 +18,7 @@ from typing import IO, Any
 from siteopt.solver.clock import Clock
 
 _READY, _INTERRUPT = "ready", "interrupt"
-_POLL_SECONDS, _PATIENCE_SECONDS = 0.02, 0.6
+_POLL_SECONDS, _A_DAY_SECONDS = 0.02, 86_400.0
 
 
 class WorkerLostError(Exception):
@@ -26,7 +26,8 @@ class WorkerLostError(Exception):
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, idle_seconds: float = _A_DAY_SECONDS) -> None:
+        """It ends by itself after so long without a job."""
         # Matrices here are small, and BLAS threads only slow small ones down.
         environment = {
             "OPENBLAS_NUM_THREADS": "1",
@@ -34,7 +35,7 @@ class Worker:
             "PYTHONPATH": os.pathsep.join(p or "." for p in sys.path),
         }
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-m", __name__, str(idle_seconds)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
@@ -44,10 +45,20 @@ class Worker:
         self.ready = threading.Event()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def run(self, job: Callable[[Clock], Any], clock: Clock) -> Any:
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def wait_until_ready(self, seconds: float) -> None:
+        clock = Clock(seconds)
+        while not self.ready.wait(_POLL_SECONDS):
+            if not self.is_alive or clock.seconds_left <= 0:
+                raise WorkerLostError("its process did not start")
+
+    def run(self, job: Callable[[Clock], Any], clock: Clock, patience_seconds: float = 0.6) -> Any:
         self._send((job, clock.seconds_left))
         told = False
-        while clock.seconds_overdue < _PATIENCE_SECONDS:
+        while clock.seconds_overdue < patience_seconds:
             if clock.interrupted and not told:
                 self._send(_INTERRUPT)
                 told = True
@@ -56,7 +67,7 @@ class Worker:
                 if error is not None:
                     raise error
                 return result
-        raise WorkerLostError("it did not stop at its time limit")
+        raise WorkerLostError("it hung, and was killed after its time limit")
 
     def close(self) -> None:
         self._process.kill()
@@ -106,15 +117,16 @@ def _serve() -> None:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    with suppress(BrokenPipeError):
+    with suppress(BrokenPipeError, Empty):
         _write(replies, _READY)
         while True:
-            job, clock = jobs.get()
+            job, clock = jobs.get(timeout=float(sys.argv[1]))
             try:
                 reply: tuple[Any, Exception | None] = job(clock), None
             except Exception as error:
                 reply = None, error
             _write(replies, reply)
+    os._exit(0)
 
 
 if __name__ == "__main__":

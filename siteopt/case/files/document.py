@@ -37,7 +37,8 @@ def located(value: Any, place: Place) -> Any:
             record.put(str(key), located(item, item_place), item_place)
         return record
     if isinstance(value, list | tuple):
-        return [located(item, place) for item in value]
+        # A list of its own kind, such as an unreadable table, stays one.
+        return (list if isinstance(value, tuple) else type(value))(located(item, place) for item in value)
     return value
 
 

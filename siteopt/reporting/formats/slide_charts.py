@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import xlsxwriter
 from pptx.chart.data import CategoryChartData
 from pptx.chart.xlsx import CategoryWorkbookWriter
-from pptx.enum.chart import XL_CHART_TYPE, XL_LEGEND_POSITION, XL_TICK_LABEL_POSITION, XL_TICK_MARK
+from pptx.enum.chart import XL_CHART_TYPE, XL_LEGEND_POSITION, XL_MARKER_STYLE, XL_TICK_LABEL_POSITION, XL_TICK_MARK
 from pptx.enum.dml import MSO_LINE
 from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls, qn
@@ -62,10 +62,11 @@ def add_chart(slide: Any, bars: Bars, box: Box, size: float) -> Any:
         if bars.horizontal
         else XL_CHART_TYPE.COLUMN_STACKED
     )
+    kind = kind if bars.from_zero else XL_CHART_TYPE.LINE_MARKERS
     frame = slide.shapes.add_chart(kind, *box.emu, data)
     chart = frame.chart
     chart.font.size, chart.has_title = Pt(size), False
-    if not bars.area:
+    if not bars.area and bars.from_zero:
         chart.plots[0].gap_width = 35
     chart.plots[0].vary_by_categories = False
     for series, column in zip(list(chart.plots[0].series), columns, strict=True):
@@ -113,7 +114,12 @@ def _paint(chart: Any, series: Any, column: _Column) -> None:
         line = series.format.line
         line.color.rgb, line.width = rgb(column.color), Pt(1.75)
         line.dash_style = MSO_LINE.DASH if column.style == "dashed" else MSO_LINE.SOLID
-        _as_a_line(chart, series._element, column.color, len(column.values) == 1)
+        if chart.chart_type == XL_CHART_TYPE.LINE_MARKERS:
+            series.smooth, series.marker.style = False, XL_MARKER_STYLE.CIRCLE
+            series.marker.format.fill.solid()
+            series.marker.format.fill.fore_color.rgb = rgb(column.color)
+        else:
+            _as_a_line(chart, series._element, column.color, len(column.values) == 1)
         return
     if hasattr(series, "invert_if_negative"):
         series.invert_if_negative = False
@@ -153,7 +159,11 @@ def _axes(chart: Any, bars: Bars, size: float) -> None:
     across.axis_title.text_frame.text = bars.unit.label
     font = across.axis_title.text_frame.paragraphs[0].runs[0].font
     font.size, font.bold = Pt(size), False
-    if not bars.domain and all(value >= 0 for column in _columns(bars) for value in column.values if value):
+    if (
+        bars.from_zero
+        and not bars.domain
+        and all(value >= 0 for column in _columns(bars) for value in column.values if value)
+    ):
         across.minimum_scale = 0
     if bars.domain:
         across.minimum_scale, across.maximum_scale = math.floor(bars.domain[0]), math.ceil(bars.domain[1])

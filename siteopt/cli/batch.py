@@ -1,0 +1,143 @@
+"""`siteopt batch`."""
+
+import signal
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from siteopt import api
+from siteopt.case.files.content import shown
+from siteopt.cli import exits
+from siteopt.cli.summary import shortened
+from siteopt.cli.terminal import console, default_folder, print_json, print_warnings, table
+from siteopt.study.batch.folder import RESULTS_FILE
+from siteopt.study.batch.run import OnProgress, Runner
+from siteopt.study.batch.scenarios import Study
+from siteopt.study.batch.schema import Batch
+from siteopt.wording import counted, money, objective_text, value_text
+
+_MOST_ROWS, _LOG_SECONDS = 30, 5.0
+
+
+def run_batch(
+    path: Path, folder: Path | None, jobs: int | None, scheduler: str | None, dry_run: bool, as_json: bool
+) -> int:
+    api.start_clock(0, None, jobs=jobs)
+    study = Study(path)
+    print_warnings(study.base)
+    folder = folder or default_folder(f"{study.base.name}-{study.path.stem}")
+    try:
+        with _progress() as on_progress, _stopping_on_sigterm():
+            runner = Runner(study, on_progress)
+            batch = None if dry_run else runner.run(folder, jobs, scheduler)
+    except KeyboardInterrupt:
+        print("Stopped. Finished runs are saved, and the same command does what is missing.", file=sys.stderr)
+        return exits.INTERRUPTED
+    if batch is None:
+        _list(runner, folder, as_json)
+        return exits.OK
+    if as_json:
+        print_json(batch.model_dump(mode="json") | {"folder": str(folder)})
+    else:
+        _print_results(batch, folder)
+    return exits.FAILED if any(run.status == "failed" for run in batch.runs) else exits.OK
+
+
+@contextmanager
+def _stopping_on_sigterm() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def _progress() -> Iterator[OnProgress]:
+    screen, told_at = console(stderr=True), time.monotonic()
+    columns = (
+        TextColumn("{task.description}"),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        TextColumn("left"),
+    )
+    with Progress(
+        *columns,
+        console=screen,
+        transient=True,
+        disable=not screen.is_terminal,
+        speed_estimate_period=3600,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task("reading")
+
+        def update(phase: str, done: int, total: int) -> None:
+            nonlocal told_at
+            if phase != bar.tasks[0].description:
+                bar.reset(task, total=total, completed=done, description=phase)
+            bar.update(task, completed=done)
+            if not screen.is_terminal and time.monotonic() > told_at + _LOG_SECONDS:
+                told_at, left = time.monotonic(), bar.tasks[0].time_remaining
+                print(
+                    f"{phase}: {done} of {total}" + ("" if left is None else f", about {left:.0f} s left"),
+                    file=sys.stderr,
+                )
+
+        yield update
+
+
+def _list(runner: Runner, folder: Path, as_json: bool) -> None:
+    rows = [
+        {"scenario": each.name, "set": each.set, "done": runner.is_done(each, folder)}
+        for each in runner.study.scenarios
+    ]
+    if as_json:
+        print_json({"scenarios": rows})
+        return
+    lines = [
+        [
+            each.name,
+            "done" if row["done"] else "to run",
+            "; ".join(f"{path}={value_text(value)}" for path, value in each.changes.items()),
+        ]
+        for each, row in zip(runner.study.scenarios, rows, strict=True)
+    ]
+    console().print(table(["Scenario", "", "Changes"], lines, 3))
+    console().print(f"\n{counted(len(rows), 'scenario')}, all valid. Nothing was solved.")
+
+
+def _print_results(batch: Batch, folder: Path) -> None:
+    screen, counts = console(), Counter(run.status for run in batch.runs)
+    reused = f" {batch.reused} of them were done already." * bool(batch.reused)
+    screen.print(f"{batch.case}: {', '.join(f'{n} {status}' for status, n in counts.items())}.{reused}\n", style="bold")
+    rows = [
+        [
+            run.scenario,
+            run.status,
+            run.reason or "; ".join(filter(None, [run.sites, run.kept if run.kept != "all" else None])),
+            "-" if run.value is None else objective_text(batch.objective, run.value, 4),
+            "-" if run.gap is None else f"{100 * run.gap:.2g}%",
+            "-" if run.capex is None else money(run.capex),
+            money(run.shortfall_cost) if run.shortfall_cost else "-",
+        ]
+        for run in batch.runs
+    ]
+    screen.print(
+        table(["Scenario", "Status", "Sites", "Value", "Gap", "Capex", "Shortfall"], shortened(rows, _MOST_ROWS), 3)
+    )
+    if costs := batch.shortfall_cost_per_unit_year:
+        screen.print(f"\nUnserved demand is priced, per unit and year, at: {value_text(costs)}.")
+    screen.print(
+        f"\nSaved in {shown(folder / RESULTS_FILE)}. `siteopt report {shown(folder)}` writes its report.",
+        soft_wrap=True,
+    )

@@ -1,0 +1,257 @@
+"""The report of a batch."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from siteopt.plan.differences import decision_amounts
+from siteopt.plan.files import read_plan
+from siteopt.reporting.batch_charts import Outcomes, distribution_section, frontier_sections, tornado_section
+from siteopt.reporting.content import Bars, Block, Cell, Figure, Number, Panel, Report, Section, Series, Sheet, Table
+from siteopt.reporting.options import REDACTED, Options
+from siteopt.reporting.words import SHARES, Words, clipped, figure_cell, joined, rounded, sentence, share, share_cell
+from siteopt.study.batch.schema import Batch, RunFigures, RunRow
+from siteopt.wording import counted, value_text
+
+_NEARLY_ALL, _MOST_BARS = 0.9, 14
+_CHOSEN = {
+    "Site": ("sites", "site"),
+    "Design": ("halls", "design"),
+    "System": ("racks", "system"),
+    "Contract": ("contracts", "contract"),
+    "Lease": ("leases", "lease"),
+    "Plant": ("plants", "plant"),
+}
+
+
+def batch_report(batch: Batch, folder: Path, options: Options) -> Report:
+    words, batch = Words(options.currency), _redacted(batch, options)
+    outcomes = Outcomes(batch, words)
+    planned, stress = outcomes.runs, batch.stress_through
+    title = options.title or f"{'Stress test' if stress else 'Scenarios'}: {batch.case}"
+    notices = [f"Only {len(batch.runs):,} of the study's {batch.planned:,} runs have ended."] * (
+        len(batch.runs) < batch.planned
+    )
+    if without := [run for run in batch.runs if run.value is None]:
+        notices.append(
+            f"{counted(len(without), 'run')} gave no plan, and {'is' if len(without) == 1 else 'are'} left "
+            f"out of the figures: {joined([clipped(run.scenario) for run in without], 3)}."
+        )
+    sections, sheets = [_runs_section(outcomes)], [_results(batch)]
+    if not planned:
+        return Report(
+            title,
+            counted(batch.planned, "scenario"),
+            "No run has given a plan",
+            [],
+            notices,
+            sections=sections,
+            sheets=sheets,
+        )
+    least, most = (outcomes.text(pick(run.value or 0.0 for run in planned)) for pick in (min, max))
+    chosen, holds = _tally(folder, planned)
+    lead = [
+        f"The plan's decisions through {stress} were kept in each scenario, and the rest was planned again."
+        if stress
+        else (
+            "Each scenario was planned afresh, knowing what would happen. "
+            "So the figures show what is at stake, not what one plan would meet."
+        )
+    ]
+    tornado = tornado_section(outcomes)
+    lead += [f"{tornado.title}."] if tornado else []
+    if short := [run for run in planned if run.shortfall_cost]:
+        worst = max(short, key=lambda run: run.shortfall_cost or 0.0)
+        lead.append(
+            f"Demand goes unserved in {counted(len(short), 'run')}, at a cost of up to "
+            f"{words.money(worst.shortfall_cost or 0.0)} in {clipped(worst.scenario, 60)}."
+        )
+    figures = [
+        Figure(f"P{level}", outcomes.text(value), f"of {outcomes.population}")
+        for level, value in outcomes.percentiles().items()
+    ]
+    figures += (
+        [Figure("Base case", outcomes.text(batch.base.value), outcomes.measure)]
+        if batch.base and batch.base.value is not None
+        else []
+    )
+    figures.append(Figure("Runs with a plan", f"{len(planned):,} of {batch.planned:,}"))
+    if gaps := [run.gap for run in planned if run.gap is not None]:
+        figures.append(Figure("Largest gap", f"{rounded(100 * max(gaps), 2)}%", "from a run's best possible plan"))
+    points = [
+        f"{row[0]}: at least {_text(row[2])} by {row[1]}."
+        for row in holds.rows
+        if not str(row[0]).startswith("opening")
+    ][:6]
+    panels = [Panel(f"Decisions that hold in {share(_NEARLY_ALL)} of runs or more", points or ["None."])]
+    headline = f"Across {counted(len(planned), 'scenario')}, the {outcomes.measure} " + (
+        f"runs from {least} to {most}" if least != most else f"is {least}"
+    )
+    parts = [
+        tornado,
+        *frontier_sections(outcomes),
+        distribution_section(outcomes),
+        _choices_section(chosen, holds, len(planned), bool(stress)),
+    ]
+    return Report(
+        title,
+        counted(batch.planned, "scenario"),
+        headline,
+        lead,
+        notices,
+        figures,
+        None,
+        panels,
+        "What holds in nearly every scenario",
+        [*filter(None, parts), *sections],
+        None,
+        sheets,
+    )
+
+
+def _text(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else cell.text
+
+
+def _redacted(batch: Batch, options: Options) -> Batch:
+    """A relative change gives no price away. A price that is set does, also in the name of its run."""
+    runs = []
+    for number, run in enumerate(batch.runs, 1):
+        hidden = {
+            path: REDACTED
+            for path, value in run.set.items()
+            if (options.hides(path) or (options.redact and isinstance(value, dict | list) and path.count(".") < 2))
+            and not str(value).startswith("times")
+        }
+        name = f"run {number}" if hidden and run.kind in ("sweep", "sensitivity") else run.scenario
+        runs.append(run.model_copy(update={"set": run.set | hidden, "scenario": name}))
+    return batch.model_copy(update={"runs": tuple(runs)})
+
+
+def _tally(folder: Path, runs: Iterable[RunRow]) -> tuple[Counter[tuple[str, str]], Table]:
+    """How often each thing is chosen; and for each decision, how much of it nearly all runs take, and by when."""
+    chosen, totals, count = Counter[tuple[str, str]](), defaultdict[tuple[str, str], list[tuple[float, float]]](list), 0
+    for count, run in enumerate(runs, 1):  # noqa: B007
+        plan = read_plan(folder / (run.folder or ""))
+        chosen.update(
+            dict.fromkeys(
+                (kind, getattr(row, key)) for kind, (table, key) in _CHOSEN.items() for row in getattr(plan, table)
+            ).keys()
+        )
+        for key, by_date in decision_amounts(plan).items():
+            totals[key].append((sum(by_date.values()), min(by_date)))
+    needed, rows = int(np.ceil(_NEARLY_ALL * count - 1e-9)), list[list[Cell]]()
+    for (what, unit), taken in totals.items():
+        if len(taken) >= needed:
+            size, first = sorted(size for size, _ in taken)[-needed], sorted(date for _, date in taken)[needed - 1]
+            rows.append([what, str(first), Number(size, f"{rounded(size)}{unit}"), share_cell(len(taken) / count)])
+    note = "The date is by when nearly all runs begin it, and the amount what nearly all take over the horizon."
+    return chosen, Table(
+        "Decisions that hold in nearly every scenario", ["Decision", "Begun by", "At least", "Of runs"], rows, note
+    )
+
+
+def _choices_section(chosen: Counter[tuple[str, str]], holds: Table, count: int, is_stress: bool) -> Section | None:
+    if not chosen:
+        return None
+    ranked = sorted(chosen, key=lambda key: (list(_CHOSEN).index(key[0]), -chosen[key]))
+    shown = sorted(sorted(ranked, key=lambda key: (key[0] != "Site", -chosen[key]))[:_MOST_BARS], key=ranked.index)
+    title = "Share of runs that choose it"
+    table = Table(
+        title,
+        ["Choice", "Of runs"],
+        [
+            [f"{kind}: {name}", share_cell(chosen[kind, name] / count)]
+            for kind, name in [*shown, *(key for key in ranked if key not in shown)]
+        ],
+    )
+    shares = [chosen[key] / count for key in shown]
+    chart = Bars(
+        title,
+        "Choice",
+        [f"{kind}: {name}" for kind, name in shown],
+        [Series("Of runs", shares)],
+        SHARES,
+        horizontal=True,
+        labels=list(map(share, shares)),
+        table=table,
+    )
+    sure, rest = (
+        [
+            clipped(name, 30)
+            for kind, name in ranked
+            if kind == ranked[0][0] and (chosen[kind, name] >= _NEARLY_ALL * count) == wanted
+        ]
+        for wanted in (True, False)
+    )
+    finding = (
+        f"Nearly every run chooses {joined(sure, 3)}"
+        if sure
+        else f"No {ranked[0][0].lower()} is chosen in nearly every run"
+    )
+    finding += f"; {joined(rest, 3)} {'depends' if len(rest) == 1 else 'depend'} on the scenario" if rest else ""
+    text = (
+        "Every run starts from the base case's plan, so where two choices "
+        "tie within the gap, the base case's tends to stay."
+    )
+    blocks: list[Block] = [chart, holds] if holds.rows else [chart]
+    return Section(
+        "Choices", finding, [text + " Committed decisions are the same in all by design." * is_stress], blocks
+    )
+
+
+def _runs_section(outcomes: Outcomes) -> Section:
+    batch, words = outcomes.batch, outcomes.words
+    rows: list[list[Cell]] = [
+        [
+            run.scenario,
+            run.reason or "; ".join(filter(None, [run.status, run.kept if run.kept != "all" else None])),
+            "" if run.value is None else Number(run.value, outcomes.text(run.value, 3)),
+            outcomes.change_cell(run),
+            words.cell(run.capex),
+            figure_cell(run.gpus or None),
+            words.cell(run.shortfall_cost or None),
+            joined(run.sites.split("; "), 3),
+        ]
+        for run in batch.runs
+    ]
+    counts = joined(
+        [
+            f"{count:,} {status.replace('_', ' ')}"
+            for status, count in Counter(run.status for run in batch.runs).items()
+        ],
+        5,
+    )
+    headers = [
+        "Scenario",
+        "Status",
+        sentence(outcomes.measure),
+        "Against base",
+        "Capex",
+        "Most GPUs",
+        "Shortfall",
+        "Sites",
+    ]
+    text = [
+        f"Unserved demand is priced, per unit and year, at: {value_text(batch.shortfall_cost_per_unit_year)}."
+    ] * bool(batch.shortfall_cost_per_unit_year)
+    return Section(
+        "Runs",
+        f"Of the runs, {counts or 'none has ended'}",
+        text,
+        [Table("Every run", headers, rows, Outcomes.NOTE).filled()] if rows else [],
+    )
+
+
+def _results(batch: Batch) -> Sheet:
+    columns = [name for name in batch.columns if name != "folder"]
+    rows = (
+        {name: getattr(run, name) for name in ("scenario", *RunFigures.model_fields)} | run.set for run in batch.runs
+    )
+    return Sheet(
+        "Results",
+        columns,
+        [[value_text(v) if isinstance(v := row.get(name), dict | list) else v for name in columns] for row in rows],
+    )

@@ -1,0 +1,72 @@
+"""Several scenarios as one program: a block for each, with their early decisions tied together."""
+
+from collections.abc import Sequence
+
+import pyomo.core as pyo
+
+from siteopt.engineering.hours import Floats
+from siteopt.engineering.risk import Risk
+from siteopt.model.build import build_model
+from siteopt.model.context import Context, Expression, total
+from siteopt.model.scale import money_unit
+from siteopt.plan.audit import audit_decisions
+from siteopt.plan.proof import score_of, sign_of
+from siteopt.plan.schema import Audit, Objective
+from siteopt.problem.problem import Problem
+from siteopt.solver.clock import Clock
+from siteopt.solver.workspace import Candidate, Workspace, score_expression
+
+
+class HedgedWorkspace(Workspace):
+    def __init__(self, problems: Sequence[Problem], risk: Risk, shared_periods: int, clock: Clock) -> None:
+        self._risk, self._shared_periods, top, unit = risk, shared_periods, pyo.ConcreteModel(), money_unit(problems[0])
+        models = [build_model(problem, clock.check, unit, shared_periods) for problem in problems]
+        for number, model in enumerate(models):
+            top.add_component(f"scenario_{number}", model.block)
+        _tie(top, models)
+        scores = [score_expression(model) for model in models]
+        score_unit = scores[0][1]
+        score = _weighed(top, [each * (own_unit / score_unit) for each, own_unit in scores], risk)
+        cost = total(p * model.block.npv_cost for p, model in zip(risk.probabilities, models, strict=True))
+        self._compile(top, models, score, score_unit, cost, clock)
+
+    def audited(self, x: Floats) -> Candidate | None:
+        """A site that opens early does so in every scenario, though only some may use it."""
+        last = self.problem.timeline.date(self._shared_periods - 1)
+        early = {row.site for each in self.layouts for row in each.decisions(x).sites if row.opened <= last}
+        parts = []
+        for layout, model in zip(self.layouts, self.models, strict=True):
+            if not (audit := audit_decisions(model.problem, layout.decisions(x, early))).valid:
+                return None
+            parts.append(audit)
+        return Candidate(x, weighed_audit(parts, self._risk), tuple(parts))
+
+
+def weighed_audit(parts: Sequence[Audit], risk: Risk) -> Audit:
+    """It has only the figures that a search asks for."""
+    kind = parts[0].objective.kind
+    value = sign_of(kind) * risk.of([score_of(each) for each in parts])
+    cost = value if kind == "min_cost" else risk.expected([each.npv_cost or 0.0 for each in parts])
+    return Audit(objective=Objective(kind=kind, value=value), npv_cost=cost, valid=True, violations=())
+
+
+def _tie(top: pyo.ConcreteModel, models: Sequence[Context]) -> None:
+    """What one scenario cannot decide, none may."""
+    top.shared = pyo.ConstraintList()
+    for key in dict.fromkeys(key for model in models for key in model.early_decisions):
+        first, *others = (total(model.early_decisions.get(key, ())) + model.block.zero for model in models)
+        for other in others:
+            top.shared.add(other == first)
+
+
+def _weighed(top: pyo.ConcreteModel, scores: list[Expression], risk: Risk) -> Expression:
+    """CVaR in the linear form of Rockafellar and Uryasev."""
+    expected = total(p * score for p, score in zip(risk.probabilities, scores, strict=True))
+    if not risk.cvar_weight:
+        return expected
+    top.threshold, top.excess = pyo.Var(), pyo.Var(range(len(scores)), bounds=(0, None))
+    top.tail = pyo.Constraint(
+        range(len(scores)), rule={n: top.excess[n] >= s - top.threshold for n, s in enumerate(scores)}
+    )
+    tail = total(p / (1 - risk.cvar_level) * top.excess[n] for n, p in enumerate(risk.probabilities))
+    return (1 - risk.cvar_weight) * expected + risk.cvar_weight * (top.threshold + tail)

@@ -1,0 +1,1 @@
+"""Many scenarios of one case, run one by one."""

@@ -1,0 +1,198 @@
+"""A study's scenarios, and the case of each."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal
+
+from siteopt.case.case import Case, origin_of
+from siteopt.case.files import limits
+from siteopt.case.files.content import locate
+from siteopt.case.files.document import Record, find_place
+from siteopt.case.files.grid import Grid, broken_cell, plain_header
+from siteopt.case.files.numbers import decimal_mark, read_as, read_number
+from siteopt.case.files.sheets import Shelf
+from siteopt.case.files.yaml_file import parse_yaml
+from siteopt.case.load import CaseReader
+from siteopt.case.quarters import read_date
+from siteopt.case.small_files import read_small_file
+from siteopt.case.tables import HEADER_WITHIN_ROWS, LEFT_OUT, NOTES
+from siteopt.case.values import clean_name
+from siteopt.findings import Finding, Findings, InputError, Place, quoted, refuse
+from siteopt.problem.checks import check_problem
+from siteopt.problem.problem import Problem
+from siteopt.study.batch.spec import MOST_RUNS, STUDY_FORMAT, StudySpec
+from siteopt.study.bills import overrides_for_year
+from siteopt.wording import value_text
+
+Kind = Literal["base", "scenario", "sweep", "sensitivity", "sample"]
+BASE, HOURS_YEAR = "base", "hours.year"
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d{1,2})?")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    kind: Kind
+    changes: dict[str, Any]
+    place: Place
+
+    @property
+    def set(self) -> dict[str, Any]:
+        """With numbers as numbers."""
+        return {path: _plain(value) for path, value in self.changes.items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if isinstance(value, str) and _PLAIN_NUMBER.fullmatch(value):
+        return int(number) if (number := float(value)).is_integer() and abs(number) < 1e15 else number
+    return value
+
+
+class Study:
+    def __init__(self, path: Path) -> None:
+        self.path = path / "study.yaml" if path.is_dir() else path
+        self.spec, self._document = read_small_file(self.path, StudySpec, STUDY_FORMAT)
+        self._reader = CaseReader(locate(self.spec.case, self.place("case")))
+        self.base = self.case_of(Scenario(BASE, "base", {}, self.place("case")))
+        self.scenarios = self._expand()
+
+    def place(self, *steps: str) -> Place:
+        return find_place(self._document, steps)
+
+    def case_of(self, scenario: Scenario) -> Case:
+        """Its errors name the scenario."""
+        changes = dict(scenario.changes)
+        try:
+            years = []
+            if HOURS_YEAR in changes:
+                years = overrides_for_year(
+                    self.base, int(read_date(changes.pop(HOURS_YEAR)) or 0), Place(field=HOURS_YEAR)
+                )
+            case = self._reader.read(years, changes)
+            check_problem(Problem(case), findings := Findings())
+            findings.raise_errors()
+        except InputError as error:
+            if not scenario.changes:
+                raise
+            where = replace(scenario.place, field=f"scenario '{scenario.name[:80]}'")
+            texts = (str(replace(each, remedy="")).removeprefix("--set: ").removesuffix(".") for each in error.findings)
+            raise InputError(
+                Finding(where, text, each.remedy) for text, each in zip(texts, error.findings, strict=True)
+            ) from None
+        origin_of(case).warnings += findings.warnings
+        return case
+
+    def _expand(self) -> list[Scenario]:
+        spec, place = self.spec, self.place
+        if (count := math.prod(map(len, (spec.sweep or {}).values()))) > MOST_RUNS:
+            raise refuse(
+                place("sweep"), f"it has {count:,} combinations, and the limit is {MOST_RUNS:,}", "Use `samples`."
+            )
+        found = list(self._named())
+        for values in product(*spec.sweep.values()) if spec.sweep else ():
+            changes = dict(zip(spec.sweep or (), values, strict=True))
+            found.append(Scenario(_name_of(changes), "sweep", changes, place("sweep")))
+        if spec.sensitivities and all(each.changes for each in found):
+            found.append(Scenario(BASE, "base", {}, place("sensitivities")))
+        for path, options in (spec.sensitivities or {}).items():
+            found += [
+                Scenario(_name_of({path: each}), "sensitivity", {path: each}, place("sensitivities", path))
+                for each in options
+            ]
+        if spec.samples:
+            from siteopt.study.batch.sampling import draw_samples
+
+            rows = enumerate(draw_samples(spec.samples, place("samples")), 1)
+            found += [
+                Scenario(f"sample-{n:0{len(str(spec.samples.count))}}", "sample", row, place("samples"))
+                for n, row in rows
+            ]
+        if not found:
+            raise refuse(
+                self._document.place, "it has no scenarios", "Add `scenarios`, `sweep`, `sensitivities` or `samples`."
+            )
+        first: dict[str, Scenario] = {}
+        for each in (each for each in found if first.setdefault(each.name, each) is not each):
+            raise refuse(
+                each.place, f"two scenarios are called {quoted(each.name)}", "Rename one, or drop the repeated value."
+            )
+        return found
+
+    def _named(self) -> Iterator[Scenario]:
+        given, place = self.spec.scenarios, self.place("scenarios")
+        if isinstance(given, str):
+            sheet = Shelf().sheets(locate(given, place), limits.TABLE_BYTES, place)[0]
+            yield from _from_table(sheet.grid(limits.TABLE_ROWS))
+            return
+        remedy = "Write it like `late: {sites.abilene.grid_mw: later 1}`."
+        if not isinstance(given, Record | None):
+            raise refuse(place, "this is neither names with changes nor the name of a table's file", remedy)
+        for name, changes in (given or {}).items():
+            if not isinstance(changes, Record | None) or not clean_name(name):
+                raise refuse(self.place("scenarios", name), "this is not a name with paths and values", remedy)
+            yield Scenario(
+                clean_name(name), "scenario" if changes else "base", dict(changes or {}), self.place("scenarios", name)
+            )
+
+
+def _name_of(changes: dict[str, Any]) -> str:
+    return ", ".join(f"{path}={value_text(value)}" for path, value in changes.items())
+
+
+def _from_table(grid: Grid) -> Iterator[Scenario]:
+    rows = [(row, cells) for row in range(len(grid.records)) if any(cells := grid.cells(row))]
+    named = [
+        (i, c)
+        for i, (_, cells) in enumerate(rows[:HEADER_WITHIN_ROWS])
+        for c, text in enumerate(cells)
+        if plain_header(text) in ("scenario", "name") and sum(map(bool, cells)) > 1
+    ]
+    if not named:
+        raise refuse(grid.place, "it has no column `scenario`", "Start with a row of `scenario` and then the paths.")
+    (start, name_column), findings = named[0], Findings()
+    headers, body = (
+        rows[start][1],
+        [(row, cells) for row, cells in rows[start + 1 :] if not cells[0].startswith("# ") and cells != rows[start][1]],
+    )
+    paths = {
+        c: text
+        for c, text in enumerate(headers)
+        if text and c != name_column and not text.startswith("#") and plain_header(text) not in NOTES
+    }
+    if len(set(paths.values())) < len(paths):
+        raise refuse(grid.at(rows[start][0]), "a path heads two columns", "Keep one of them.")
+    mark = decimal_mark((cell for _, cells in body for cell in cells), grid.separator)
+    for row, cells in body:
+        changes: dict[str, Any] = {}
+        if any(cells[len(headers) :]) or not "".join(cells[name_column : name_column + 1]):
+            findings.error(
+                grid.at(row),
+                "the row has no name, or more cells than there are headers",
+                "Name it, and put text with commas in quotes.",
+            )
+            continue
+        for column, text in ((c, cells[c]) for c in paths if c < len(cells) and cells[c]):
+            with findings.collect():
+                changes[paths[column]] = _cell(text, mark, grid.at(row, column), findings)
+        yield Scenario(clean_name(cells[name_column]), "scenario" if changes else "base", changes, grid.at(row))
+    findings.raise_errors()
+
+
+def _cell(text: str, mark: Any, place: Place, findings: Findings) -> Any:
+    if error := broken_cell(text, place):
+        raise error
+    verb, figure = re.fullmatch(r"(?is)((?:times|plus|later) +)?(.*)", text).groups("")  # type: ignore[union-attr]
+    if read_as(figure, ".") is None and read_as(figure, ",") is None:
+        return None if text == LEFT_OUT else parse_yaml(text, place, findings)
+    try:
+        return f"{verb}{read_number(figure, mark):.15g}"
+    except ValueError as error:
+        raise refuse(place, *error.args) from None

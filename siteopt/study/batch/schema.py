@@ -1,0 +1,96 @@
+"""A batch's results, as `batch.json` holds them."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field
+
+from siteopt.case.schema import ObjectiveKind
+from siteopt.plan.schema import Plan, Saved, When
+from siteopt.study.answers import used_sites
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BATCH_FORMAT = 1
+
+
+class RunFigures(Saved):
+    status: Literal["solved", "stopped", "infeasible", "no_plan", "failed"]
+    value: float | None = None
+    bound: float | None = None
+    gap: float | None = None
+    npv_cost: float | None = None
+    npv_revenue: float | None = None
+    capex: float | None = None
+    cost_per_gpu_hour: float | None = None
+    cost_per_mwh: float | None = None
+    gpus: float | None = None
+    facility_mw: float | None = None
+    hourly_clean: float | None = None
+    co2_market_t: float | None = None
+    shortfall_cost: float | None = None
+    """Its present value, before tax."""
+    sites: str = ""
+    kept: str | None = None
+    reason: str = ""
+
+    @staticmethod
+    def of(plan: Plan, kept: str | None, reason: str) -> "RunFigures":
+        figures: dict[str, Any] = plan.model_dump(
+            include={"npv_cost", "npv_revenue", "capex", "cost_per_gpu_hour", "cost_per_mwh"}
+        )
+        if years := plan.years:
+            figures |= {name: max(getattr(row, name) for row in years) for name in ("gpus", "facility_mw")}
+            figures |= {"hourly_clean": years[-1].hourly_clean, "co2_market_t": sum(row.co2_market_t for row in years)}
+            figures["shortfall_cost"] = sum(row.present_value for row in plan.ledger if row.line == "shortfall")
+        proof = plan.objective.model_dump(include={"value", "bound", "gap"})
+        return RunFigures(
+            status=plan.status, **proof, **figures, sites="; ".join(used_sites(plan)), kept=kept, reason=reason
+        )
+
+
+class RunRow(RunFigures):
+    scenario: str
+    kind: str
+    set: dict[str, Any]
+    folder: str | None
+    """Of its plan, within the batch's."""
+
+
+class RunRecord(Saved):
+    """Says that a run's folder is whole, and for which inputs."""
+
+    format: int = BATCH_FORMAT
+    key: str
+    figures: RunFigures
+    cuts: dict[str, list[list[float]]] = Field(default_factory=dict)
+
+
+class Batch(Saved):
+    """The runs of a study that have ended, in the study's order."""
+
+    format: int = BATCH_FORMAT
+    study: str
+    case: str | None
+    objective: ObjectiveKind
+    stress_through: When | None = None
+    shortfall_cost_per_unit_year: dict[str, float] = Field(default_factory=dict)
+    planned: int
+    reused: int = 0
+    base: RunFigures | None = None
+    runs: tuple[RunRow, ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        return [
+            "scenario",
+            *dict.fromkeys(path for run in self.runs for path in run.set),
+            *RunFigures.model_fields,
+            "folder",
+        ]
+
+    def table(self) -> "pd.DataFrame":
+        """As in `results.csv`."""
+        import pandas as pd
+
+        return pd.DataFrame([dict(run) | run.set for run in self.runs], columns=self.columns)

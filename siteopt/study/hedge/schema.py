@@ -1,0 +1,44 @@
+"""A hedge, as `hedge.json` holds it."""
+
+from typing import Any
+
+from siteopt.plan.schema import Objective, Saved, Status, When
+from siteopt.study.answers import Difference, Side
+
+HEDGE_FILE = "hedge.json"
+
+
+class HedgedScenario(Saved):
+    scenario: str
+    probability: float
+    set: dict[str, Any]
+    hedged: Side
+    """Its bound is the scenario's own, with foresight."""
+    foresight: Side
+    base_plan: Side
+    """With the base plan's early decisions, and the later ones made anew."""
+    base_kept: str | None
+    regret: Difference
+    shortfall_cost: float | None
+    folder: str | None
+
+
+class Hedge(Saved):
+    """The early decisions that do best over all of a study's scenarios."""
+
+    format: int = 1
+    case: str | None
+    status: Status
+    through: When
+    cvar_weight: float
+    cvar_level: float
+    objective: Objective
+    """Of the expected value, mixed with CVaR by its weight."""
+    expected: float | None = None
+    cvar: float | None = None
+    shared: tuple[str, ...] = ()
+    against_base: tuple[str, ...] = ()
+    gain_over_base: Difference
+    value_of_foresight: Difference
+    shortfall_cost_per_unit_year: dict[str, float]
+    scenarios: tuple[HedgedScenario, ...]

@@ -206,6 +206,9 @@ def test_redaction_leaves_no_price_in_any_part_of_any_file(folder, tmp_path):
     payments = {f"{row.amount:.0f}"[:6] for row in siteopt.load_plan(copy).ledger if row.line == "clean_payments"}
     for name, text in texts(copy).items():
         assert not [secret for secret in (*SECRETS, *payments, "It wins with its price") if secret in text], name
+    ledger = openpyxl.load_workbook(copy / "report.xlsx", data_only=True)
+    assert [row[7].value for row in ledger["Ledger"] if row[2].value == "capex"] == [4.1e6, 29e6, 25e6]
+    assert ledger["Cash flow"]["D3"].value == 0
     assert "perhaps not redacted" in run("report", copy, "--redact").stderr
 
 
@@ -249,6 +252,18 @@ def test_a_buyer_leads_with_the_megawatt_hour_and_empty_sections_are_left_out(tm
     report = report_of(solved_in(tmp_path, **BUYER, markets=[{"name": "m", "price_per_mwh": 42}]), Options())
     assert (report.headline, report.picture) == ("Power 10 MW at $42.00 per MWh, without new contracts", None)
     assert [each.topic for each in report.sections] == ["Money", "Power", "Assumptions"]
+
+
+def test_page_one_tells_each_years_limit_and_what_is_owed_later(tmp_path):
+    changes = {
+        "sites": [SITE | {"grid_mw": {2027: 1, 2028: 2}}],
+        "workloads": [{"name": "w", "demand": {2027: 1000, 2028: 2000}}],
+    }
+    owed = {"contracts": [SUN | {"name": "sun"}], "pins": [{"name": "p", "of": "contracts", "at_least": 10}]}
+    report = report_of(solved_in(tmp_path, horizon=THREE_YEARS, **changes, **owed), Options())
+    assert report.panels[0].points == ["Grid MW at a: 1 of 1 MW in 2027; 2 of 2 MW in 2 years from 2028."]
+    assert "A further $6.5M is owed after 2029" in report.lead[-1]
+    assert "Water is not modelled" in next(each for each in report.sections if each.topic == "Cooling").text[0]
 
 
 def test_a_plan_that_was_stopped_says_so(folder, tmp_path):

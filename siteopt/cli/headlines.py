@@ -31,7 +31,7 @@ def headlines(plan: Figures, case: Case) -> list[list[str]]:
         also += ", with no charge for what exists" if plan.returns.existing_value else ""
         rows.append(["Per GPU-hour", f"${plan.cost_per_gpu_hour:,.2f} over all hours in service{before_tax}{also}"])
     elif plan.cost_per_mwh is not None and plan.cost_per_gpu_hour is None:
-        rows.append(["Per MWh", f"${plan.cost_per_mwh:,.2f}{before_tax}"])
+        rows.append(["Per MWh", f"${plan.cost_per_mwh:,.2f}{before_tax}".replace("$-", "-$")])
     for name in dict.fromkeys(row.workload for row in plan.shortfalls):
         own = [row for row in plan.shortfalls if row.workload == name]
         worst = max(own, key=lambda row: row.units / row.demand)

@@ -8,13 +8,14 @@ from siteopt.case.fields import bounds, choices, meanings, shapes
 from siteopt.case.schema import SECTIONS, TABLES, CaseSchema
 from siteopt.case.values import Series
 from siteopt.screening import spec
+from siteopt.study.batch import spec as study
 
 _INTRODUCTION = """\
 # Input reference
 
 <!-- Generated from the schema: python -m siteopt.cli.reference > docs/reference.md -->
 
-Every key of a case, and of a screen.
+Every key of a case, a screen and a study.
 [Writing a case](cases.md) explains yearly and hourly values, `from:`, `extends:` and `--set`.
 Units are in the names, shares and rates are fractions, and money is in one currency, nominal. Unknown keys are errors.
 """
@@ -25,6 +26,12 @@ _SCREEN_PARTS: dict[str, type[BaseModel]] = {
     "lines": spec.Lines,
     "fibre": spec.Network,
     "demand": spec.Demand,
+}
+_STUDY_PARTS: dict[str, type[BaseModel]] = {
+    "samples": study.Samples,
+    "vary": study.Draw,
+    "stress": study.Stress,
+    "hedge": study.Hedging,
 }
 _SIGNS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
@@ -37,12 +44,16 @@ def reference_markdown() -> str:
     parts.append(_section("A layer of a screen", spec.Layer))
     for key, model in _SCREEN_PARTS.items():
         parts.append(_section(f"A screen's `{key}`", model, leave_out=spec.Layer.model_fields))
+    parts.append(_section("A study", study.StudySpec))
+    parts += [_section(f"A study's `{key}`", model) for key, model in _STUDY_PARTS.items()]
     return "\n".join(parts)
 
 
 def _link(model: type[BaseModel], name: str) -> str:
     if model is CaseSchema:
         return f"[{'table' if name in TABLES else 'section'}](#{name})"
+    if name in _STUDY_PARTS:
+        return f"[see below](#a-studys-{name})"
     return f"[see below](#a-screens-{name})" if name in _SCREEN_PARTS else "[a layer](#a-layer-of-a-screen)"
 
 

@@ -19,6 +19,8 @@ def write_reports(
     earlier = [path for name in FORMATS if (path := paths[0].with_suffix(f".{name}")).exists() and path not in paths]
     if options.redact and earlier:
         print(f"warning: not written again, so perhaps not redacted: {', '.join(map(shown, earlier))}", file=sys.stderr)
+    if options.redact:
+        print("note: totals stay, so a price that makes up most of one can still be estimated.", file=sys.stderr)
     if as_json:
         print_json({"files": list(map(str, paths))})
     else:

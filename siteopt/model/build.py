@@ -1,6 +1,6 @@
 """Builds the program for one problem on a Pyomo block."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import pyomo.core as pyo
 
@@ -49,11 +49,20 @@ FAMILIES = (
 )
 
 
-def build_model(
-    problem: Problem, between_families: Callable[[], None], unit: float | None = None, early_periods: int = 0
-) -> Context:
+def build_model(problem: Problem, between_families: Callable[[], None]) -> Context:
     """`between_families` may raise, to stop a large build when time is up."""
-    model = Context(problem, pyo.ConcreteModel(), unit or money_unit(problem), early_periods)
+    return _filled(Context(problem, pyo.ConcreteModel(), money_unit(problem)), between_families)
+
+
+def build_scenarios(
+    problems: Sequence[Problem], early_periods: int, between_families: Callable[[], None]
+) -> list[Context]:
+    unit, models = money_unit(problems[0]), list[Context]()
+    models += [Context(problem, pyo.ConcreteModel(), unit, models, early_periods) for problem in problems]
+    return [_filled(model, between_families) for model in models]
+
+
+def _filled(model: Context, between_families: Callable[[], None]) -> Context:
     model.block.zero = pyo.Var(bounds=(0, 0))
     for add_family in FAMILIES:
         add_family(model)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -69,6 +69,8 @@ class Context:
     problem: Problem
     block: Any
     money_unit: float
+    peers: Sequence["Context"] = ()
+    """In a hedge, all scenarios. A shared decision may be of use in only one of them."""
     early_periods: int = 0
     early_decisions: defaultdict[Key, list[Expression]] = field(default_factory=_sums)
     """Of those periods, for a hedge to tie together."""
@@ -186,7 +188,7 @@ class Context:
 
     @cached_property
     def useful_mw(self) -> float:
-        return most_useful_mw(self.problem)
+        return max(most_useful_mw(each.problem) for each in (self, *self.peers))
 
     @cached_property
     def _headroom_mw(self) -> dict[tuple[str, int], float]:

@@ -13,7 +13,7 @@ def add_halls(model: Context) -> None:
     bounds: dict[Key, tuple[int, int]] = {}
     for site in problem.case.sites:
         for design in problem.case.designs:
-            most, lead = _most_halls(model, site, design), problem.halls[site.name, design.name].lead
+            most, lead = _most_in_any_scenario(model, site, design), problem.halls[site.name, design.name].lead
             orderable = range(min(timeline.orders_end, timeline.end - lead) if most else 0)
             bounds |= {(site.name, design.name, p): (0, most) for p in orderable}
     # Counting the halls ordered so far, not each period's orders, gives the search far better branches.
@@ -44,6 +44,12 @@ def add_halls(model: Context) -> None:
         model.leads[held.each.site.name, held.design.name] = 0
         for period in timeline.span(held.each.start, held.each.end):
             model.halls[held.each.site.name, held.design.name, period.index].append(held.count)
+
+
+def _most_in_any_scenario(model: Context, site: Site, design: Design) -> int:
+    peers = (each for each in (model, *model.peers) if design.name in each.problem.designs)
+    counts = [_most_halls(each, each.problem.sites[site.name], each.problem.designs[design.name]) for each in peers]
+    return max(counts) if design.buildable and (site.waterside or not design.needs_water_body) else 0
 
 
 def _most_halls(model: Context, site: Site, design: Design) -> int:

@@ -1,7 +1,6 @@
 """A batch's tornado, frontiers and distribution."""
 
 from collections import defaultdict
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -137,7 +136,7 @@ def _frontier(outcomes: Outcomes, runs: list[RunRow], path: str, values: list[An
     lines = defaultdict[str, dict[str, RunRow]](dict)
     for run in (each for each in runs if each.value is not None):
         others = ", ".join(
-            f"{each.rpartition('.')[2] if not each[-1].isdigit() else each} {value_text(value)}"
+            f"{each.rpartition('.')[2] if not each[-1].isdigit() else each} = {value_text(value)}"
             for each, value in run.set.items()
             if each != path
         )
@@ -171,10 +170,10 @@ def _frontier(outcomes: Outcomes, runs: list[RunRow], path: str, values: list[An
         [
             label,
             Number(run.value or 0.0, outcomes.text(run.value or 0.0, 4)),
-            outcomes.change(run, before) if before else "",
+            outcomes.change(run, first[i - 1][1]) if i else "",
         ]
-        for (_, before), (label, run) in pairwise([("", None), *first])
-    ]  # type: ignore[arg-type,union-attr]
+        for i, (label, run) in enumerate(first)
+    ]
     where = f", at {names[0]}" if len(lines) > 1 else ""
     table = Table(
         f"Step by step{clipped(where, 70)}",
@@ -182,10 +181,15 @@ def _frontier(outcomes: Outcomes, runs: list[RunRow], path: str, values: list[An
         rows,
         Outcomes.NOTE,
     ).filled()
-    title = (
-        f"From {first[0][0]} to {first[-1][0]}, {clipped(path, 50)} moves the "
-        f"{outcomes.measure} by {outcomes.change(first[-1][1], first[0][1]).text}"
+    moved, way = (
+        outcomes.change(first[-1][1], first[0][1]),
+        f"From {first[0][0]} to {first[-1][0]}, {clipped(path, 50)}",
     )
+    title = (
+        f"{way} {'raises' if moved.value > 0 else 'lowers'} the {outcomes.measure} by {outcomes.text(abs(moved.value))}"
+    )
+    if is_too_close(first[-1][1], first[0][1]) or not moved.value:
+        title = f"{way} moves the {outcomes.measure} by no more than the gaps"
     return Section("Frontier", title, [f"That is{where[1:]}."] * bool(where), [chart, table])
 
 

@@ -9,7 +9,20 @@ import numpy as np
 from siteopt.plan.differences import decision_amounts
 from siteopt.plan.files import read_plan
 from siteopt.reporting.batch_charts import Outcomes, distribution_section, frontier_sections, tornado_section
-from siteopt.reporting.content import Bars, Block, Cell, Figure, Number, Panel, Report, Section, Series, Sheet, Table
+from siteopt.reporting.content import (
+    Bars,
+    Block,
+    Cell,
+    Figure,
+    Number,
+    Panel,
+    Report,
+    Section,
+    Series,
+    Sheet,
+    Table,
+    text_of,
+)
 from siteopt.reporting.options import REDACTED, Options
 from siteopt.reporting.words import SHARES, Words, clipped, figure_cell, joined, rounded, sentence, share, share_cell
 from siteopt.study.batch.schema import Batch, RunFigures, RunRow
@@ -81,7 +94,7 @@ def batch_report(batch: Batch, folder: Path, options: Options) -> Report:
     if gaps := [run.gap for run in planned if run.gap is not None]:
         figures.append(Figure("Largest gap", f"{rounded(100 * max(gaps), 2)}%", "from a run's best possible plan"))
     points = [
-        f"{row[0]}: at least {_text(row[2])} by {row[1]}."
+        f"{row[0]}: at least {text_of(row[2])} in all, from {row[1]}."
         for row in holds.rows
         if not str(row[0]).startswith("opening")
     ][:6]
@@ -102,17 +115,13 @@ def batch_report(batch: Batch, folder: Path, options: Options) -> Report:
         lead,
         notices,
         figures,
-        None,
+        next((part.blocks[0] for part in parts if part), None),
         panels,
         "What holds in nearly every scenario",
         [*filter(None, parts), *sections],
         None,
         sheets,
     )
-
-
-def _text(cell: Cell) -> str:
-    return cell if isinstance(cell, str) else cell.text
 
 
 def _redacted(batch: Batch, options: Options) -> Batch:

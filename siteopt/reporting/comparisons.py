@@ -64,7 +64,7 @@ def sites_report(result: SiteComparison, options: Options) -> Report:
             Figure(f"{name} site", unit.text(cost.cost), clipped(row.site, 30))
             for name, (row, cost) in (("Cheapest", priced[0]), ("Dearest", priced[-1]))
         ]
-        sections.append(_blocks(words, result, unit.label))
+        sections.append(_blocks(words, result, unit.label, options.redact))
     points = (
         [f"{clipped(row.site)}: {_in_a_word(words, result, row)}" for row in ranked[:6]]
         if best.value is not None
@@ -162,7 +162,7 @@ def _worth(words: Words, result: SiteComparison, ranked: list[ComparedSite]) -> 
     )
 
 
-def _blocks(words: Words, result: SiteComparison, unit: str) -> Section:
+def _blocks(words: Words, result: SiteComparison, unit: str, redact: bool) -> Section:
     assert result.block
     priced = sorted(((row, row.block) for row in result.sites if row.block), key=lambda pair: pair[1].cost)
     rows: list[list[Cell]] = [
@@ -182,7 +182,7 @@ def _blocks(words: Words, result: SiteComparison, unit: str) -> Section:
         ["Site", "Best design", "Power from", "On offer", "PUE", "Water, m³ a year", "CO2, t a year"],
         rows,
     )
-    chart = block_chart(words, [(row.site, cost) for row, cost in priced[:_MOST_BARS]])
+    chart = block_chart(words, [(row.site, cost) for row, cost in priced[:_MOST_BARS]], redact)
     title = (
         f"On the same block, {clipped(priced[0][0].site)} is the cheapest, "
         f"at {chart.unit.text(priced[0][1].cost)} {unit.partition(' ')[2]}"
@@ -247,7 +247,7 @@ def _change(words: Words, change: PlanChange, options: Options) -> list[Section]
             f"and deciding anew {words.money(bridge.from_decisions, 3)}."
         )
     blocks: list[Block] = []
-    if steps := [(step.cause, step.amount) for step in bridge.steps]:
+    if steps := [(step.cause, float(f"{step.amount:.2g}") if options.redact else step.amount) for step in bridge.steps]:
         blocks.append(
             bridge_chart(
                 f"Change in the NPV of {bridge.measure}, by cause",

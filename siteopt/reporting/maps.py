@@ -140,7 +140,8 @@ def _labels(view: View, pins: Sequence[Pin], xy: Floats) -> list[Spec]:
     named = [
         (pin, x, y, math.sqrt(pin.area_px) / 2) for pin, (x, y) in zip(pins, xy.tolist(), strict=True) if pin.label
     ]
-    boxes, labels = [(x - r, y - r, x + r, y + r) for _, x, y, r in named], []
+    boxes, labels = [(x - r - 2, y - r - 8, x + r + 2, y + r + 8) for _, x, y, r in named], []
+    own_boxes = dict(zip((id(each[0]) for each in named), list(boxes), strict=True))
     for pin, x, y, r in reversed(named):
         width = _LETTER_PX * sum(2 if ord(letter) > 0x2E7F else 1 for letter in pin.label)
         for left, middle in (
@@ -151,7 +152,11 @@ def _labels(view: View, pins: Sequence[Pin], xy: Floats) -> list[Spec]:
         ):
             box = (left, middle - _LINE_PX / 2, left + width, middle + _LINE_PX / 2)
             inside = min(box) >= 0 and box[2] <= view.width and box[3] <= view.height
-            if inside and not any(box[0] < b[2] and b[0] < box[2] and box[1] < b[3] and b[1] < box[3] for b in boxes):
+            if inside and not any(
+                box[0] < b[2] and b[0] < box[2] and box[1] < b[3] and b[1] < box[3]
+                for b in boxes
+                if b is not own_boxes[id(pin)]
+            ):
                 boxes.append(box)
                 labels.append({"x": round(left, 1), "y": round(middle, 1), "text": pin.label})
                 break

@@ -6,9 +6,8 @@ import pyomo.core as pyo
 
 from siteopt.engineering.hours import Floats
 from siteopt.engineering.risk import Risk
-from siteopt.model.build import build_model
+from siteopt.model.build import build_scenarios
 from siteopt.model.context import Context, Expression, total
-from siteopt.model.scale import money_unit
 from siteopt.plan.audit import audit_decisions
 from siteopt.plan.proof import score_of, sign_of
 from siteopt.plan.schema import Audit, Objective
@@ -19,8 +18,8 @@ from siteopt.solver.workspace import Candidate, Workspace, score_expression
 
 class HedgedWorkspace(Workspace):
     def __init__(self, problems: Sequence[Problem], risk: Risk, shared_periods: int, clock: Clock) -> None:
-        self._risk, self._shared_periods, top, unit = risk, shared_periods, pyo.ConcreteModel(), money_unit(problems[0])
-        models = [build_model(problem, clock.check, unit, shared_periods) for problem in problems]
+        self._risk, self._shared_periods, top = risk, shared_periods, pyo.ConcreteModel()
+        models = build_scenarios(problems, shared_periods, clock.check)
         for number, model in enumerate(models):
             top.add_component(f"scenario_{number}", model.block)
         _tie(top, models)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import dataclass
 
 
 def meet(folder, clock):
@@ -17,3 +18,15 @@ def die_in_a_worker(folder, parent, clock):
     if meet(folder, clock) != parent:
         os._exit(9)
     return parent
+
+
+@dataclass
+class Misbehaving:
+    how: str
+    seconds: float
+
+    def __call__(self, clock):
+        if self.how == "exit":
+            os._exit(9)
+        time.sleep(600 * (self.how == "hang"))
+        raise ValueError(self.how)

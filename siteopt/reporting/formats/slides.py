@@ -123,7 +123,7 @@ class _Slides:
             shape.fill.solid()
             shape.text_frame.auto_size = MSO_AUTO_SIZE.NONE
             shape.fill.fore_color.rgb, shape.text_frame.word_wrap = rgb(PAPER), True
-            large = min(22 * self._scale, (tile.width - 16) / 0.6 / max(1, len(figure.value)))
+            large = min(22 * self._scale, (tile.width - 16) / 0.68 / max(1, len(figure.value)))
             _write(shape.text_frame.paragraphs[0], figure.label, 10 * self._scale, MUTED)
             _write(shape.text_frame.add_paragraph(), figure.value, large, INK, bold=True)
             _write(shape.text_frame.add_paragraph(), figure.note, 9.5 * self._scale, MUTED)
@@ -159,7 +159,7 @@ class _Slides:
 
     def _table(self, slide: Any, table: Table, box: Box, least_size: float) -> tuple[Any, int, float]:
         rows = [list(table.headers), *([text_of(cell) for cell in row] for row in table.rows[:30])]
-        for size in (1.25 * least_size, 1.1 * least_size, least_size):
+        for size in (1.25 * least_size, 1.1 * least_size, least_size, *[0.85 * least_size] * (len(table.headers) > 6)):
             widths = [share * box.width for share in column_shares(table, box.width / size / LETTER_EM)]
             rooms = [(width - 9) / size / LETTER_EM for width in widths]
             lines = [max(map(line_count, cells, rooms)) for cells in rows]

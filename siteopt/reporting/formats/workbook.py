@@ -28,7 +28,7 @@ _LEDGER = (
 )
 _KINDS = {
     "revenue": "Revenue", "capex": "Capex", "opex": "Opex", "receipt": "Sales and incentives", "tax": "Income tax",
-    "credit": "Horizon credit (not cash)", "owed": "Contracts' later years",
+    "credit": "Horizon credit (not cash)", "owed": "Contracts' later years", "rounding": "Rounding, for redaction",
 }  # fmt: skip
 _TEXT_LETTERS, _WIDEST = 120, 60
 
@@ -72,7 +72,11 @@ class _Book:
 
     def _put(self, sheet: Any, row: int, column: int, value: Any, **look: Any) -> None:
         if isinstance(value, Number):
-            number_format = "0.0%" if value.text.endswith("%") else _number_format(value.value)
+            number_format = (
+                "0.0%"
+                if value.text.endswith("%")
+                else _number_format(value.value) + '" MW"' * value.text.endswith(" MW")
+            )
             in_money = self._options.currency and self._options.currency in value.text and abs(value.value) >= 100
             sheet.write_number(
                 row, column, value.value, self._look(num_format=self._money if in_money else number_format, **look)
@@ -229,7 +233,7 @@ class _Book:
         self._headers(sheet, 0, content.headers, numeric)
         for row, cells in enumerate(content.rows, 1):
             for column, cell in enumerate(cells):
-                align = {"align": "right"} if numeric[column] else {"indent": int(column > 0)}
+                align = {"align": "right"} if numeric[column] else {"align": "left", "indent": int(column > 0)}
                 self._put(sheet, row, column, cell, **align)
         for column, header in enumerate(content.headers):
             texts = (
@@ -256,10 +260,12 @@ class _Book:
                 for row, cells in enumerate(table.rows, row + 2):  # noqa: B020
                     for column, cell in enumerate(cells):
                         align = (
-                            {"align": "right"} if numeric[column] else {"indent": int(column > 0), "text_wrap": True}
+                            {"align": "right"}
+                            if numeric[column]
+                            else {"align": "left", "indent": int(column > 0), "text_wrap": True}
                         )
                         self._put(sheet, row, column, cell, **align)
-                        size = letters(cell) if isinstance(cell, str) else len(f"{cell.value:,.0f}") + 2
+                        size = letters(cell) if isinstance(cell, str) else len(f"{cell.value:,.0f}") + 6
                         widths[column] = max(widths.get(column, 0), size, *map(len, table.headers[column].split()))
                 self._put(sheet, row + 1, 0, table.note or None, font_color=MUTED)
                 row += 3

@@ -16,14 +16,16 @@ from siteopt.wording import counted
 
 Key = tuple[str, str, str]
 _NAMES = {
-    "price": "price of {}", "cost_per_mw": "cost per MW of {}", "open_cost": "cost of opening {}",
-    "fixed_cost_per_year": "fixed costs at {}", "delivery_per_mwh": "delivery charge at {}",
+    "price": "price per system of {}", "cost_per_mw": "cost per MW of {}",
+    "open_cost": "cost of opening {}",
+    "fixed_cost_per_year": "fixed costs a year at {}",
+    "delivery_per_mwh": "delivery per MWh at {}",
     "price_per_mwh": "price per MWh of {}", "price_per_kw_month": "price per kW-month of {}",
     "price_per_gpu_hour": "price per GPU-hour of {}", "maintenance_rate": "maintenance rate of {}",
     "life_years": "years of life of {}", "resale": "resale value of {}, by age", "grid_mw": "grid MW at {}",
     "hall_cost_index": "hall cost index at {}", "pue": "PUE of {}", "peak_kw": "peak kW of {}",
-    "discount_rate": "discount rate", "tax_rate": "income tax rate", "fuel_price_per_mmbtu": "fuel price of {}",
-    "rent_per_kw_month": "rent of {}", "demand": "demand for {}", "revenue_per_gpu_hour": "revenue per GPU-hour of {}",
+    "discount_rate": "discount rate", "tax_rate": "income tax rate", "fuel_price_per_mmbtu": "fuel per MMBtu of {}",
+    "rent_per_kw_month": "rent per kW-month of {}", "demand": "demand for {}", "revenue_per_gpu_hour": "revenue per GPU-hour of {}",
     "revenue_per_unit_year": "revenue per unit of {}", "revenue_per_million_tokens": "revenue per million tokens of {}",
     "demand_charge_per_kw_month": "demand charge of {}", "tokens": "tokens of {}",
 }  # fmt: skip
@@ -48,7 +50,7 @@ class _Input(NamedTuple):
     @property
     def name(self) -> str:
         table, row, field = self.key
-        return f"power price in {row}" if table == "markets" else _NAMES[field].format(row)
+        return f"power per MWh in {row}" if table == "markets" else _NAMES[field].format(row)
 
     @property
     def is_estimate(self) -> bool:
@@ -90,6 +92,10 @@ def _inputs(facts: Facts) -> list[_Input]:
 
 def _other_keys(facts: Facts) -> Iterator[Key]:
     yield from (("finance", "finance", field) for field in ("discount_rate", "tax_rate"))
+    if not facts.plan.racks:
+        # What was not bought was judged by these.
+        yield from (("systems", row.name, "price") for row in facts.case.systems)
+        yield from (("designs", row.name, "cost_per_mw") for row in facts.case.designs)
     for system in facts.gpus_by_system:
         yield from (("systems", system, field) for field in ("life_years", "resale", "peak_kw"))
     for workload in facts.case.workloads:
@@ -233,10 +239,15 @@ def assumptions_section(facts: Facts) -> Section:
     title = (
         f"{share(estimated)} of spending rests on catalog estimates, which quotes should replace"
         if estimated >= 0.005
+        else "Some of the inputs are catalog estimates"
+        if any(each.is_estimate for each in inputs)
         else "The main prices are your own, or published"
     )
     text = (
         "The plan takes demand, prices and delivery dates as known, and repeats "
         "one year of hours. It keeps no margin for their being wrong."
+    )
+    text += f" The solve gave {counted(len(facts.plan.warnings), 'warning')}, which the full report lists." * bool(
+        tables[-1].rows
     )
     return Section("Assumptions", title, [text], [each.filled() for each in tables if each.rows], on_the_slide=1)

@@ -19,12 +19,18 @@ from siteopt.reporting.plan.power import hours_section, power_section
 from siteopt.reporting.plan.sites import cooling_section, sites_section
 from siteopt.reporting.plan.timeline import timeline_section
 from siteopt.reporting.words import joined, sentence
+from siteopt.wording import value_text
 
 _TABLES = (
     "sites", "halls", "retrofits", "leases", "racks", "retirements", "rentals", "contracts", "upgrades", "plants",
     "exits", "service", "shortfalls", "years", "site_years", "limits",
 )  # fmt: skip
-_GIVE_A_PRICE_AWAY = {"racks": ("cost", "tax_basis"), "exits": ("fee",)}
+_GIVE_A_PRICE_AWAY = {
+    "racks": ("cost", "tax_basis"),
+    "exits": ("fee",),
+    "years": ("capex", "opex", "receipts", "tax", "cash_flow", "debt_service", "debt_cover", "collateral"),
+    "limits": ("used",),
+}
 
 
 def plan_report(facts: Facts) -> Report:
@@ -75,14 +81,15 @@ def _no_plan(facts: Facts, title: str, subtitle: str) -> Report:
         if plan.remedies
         else "No easing of its limits or demands was found to help. Check lead times, dates and what exists."
     )
+    now = contents_of(facts.case)
     rows: list[list[Cell]] = [
         [
             sentence(facts.words.saved(each.text)),
-            "; ".join(f"{path} = {json.dumps(value)}" for path, value in each.set.items()),
+            *("; ".join(f"{path}: {value_text(values.get(path))}" for path in each.set) for values in (now, each.set)),
         ]
         for each in plan.remedies
     ]
-    table = Table("Remedies", ["Change", "As inputs"], rows) if rows else None
+    table = Table("Remedies", ["Change", "Now", "Changed to"], rows) if rows else None
     sheets = [Sheet("Remedies", table.headers, rows)] if table else []
     return Report(
         title,

@@ -70,7 +70,10 @@ def _tables(facts: Facts, found: Explanation) -> list[Table]:
     years: list[list[Cell]] = [
         [str(each.year), sentence(each.limit), sentence(EVIDENCE[each.evidence])] for each in found.bottlenecks
     ]
-    note = f"No gain was found from easing {joined(idle, 5)}." if idle else ""
+    doubtful = any(each.worth.found == 0 and each.worth.verdict != "none" for each in found.reliefs)
+    note = (
+        f"No gain was found from easing {joined(idle, 5)}{', which is not proven for all' * doubtful}." if idle else ""
+    )
     return [
         Table("What relief is worth", ["Limit", "Relief", "Worth", "Proven"], reliefs, note),
         Table("The next best choices of sites", ["Drops", "Adds", "Loses", "Proven"], others),

@@ -89,6 +89,25 @@ class Facts:
         return level_price(self.plan, self.unit_cost or 0.0, self.case.finance.tax_rate)
 
     @property
+    def owed_after_horizon(self) -> list[tuple[str, float]]:
+        plan, counted = self.plan, self.case.finance.contract_terms == "whole"
+        amounts = {
+            "power contracts, net of what they earn": None if counted else plan.npv_after_horizon,
+            "leases and rentals": plan.npv_leases_after_horizon,
+            "minimum bills": plan.npv_tariffs_after_horizon,
+        }
+        return [(name, amount) for name, amount in amounts.items() if amount]
+
+    @property
+    def unit_cost_caveat(self) -> str:
+        parts = ["known load included"] * (not self.is_buyer and any(site.load_mw for site in self.case.sites))
+        return "; ".join(parts + ["no charge for what exists"] * bool(self.plan.returns.existing_value))
+
+    def blurred(self, amount: float) -> float:
+        """Redacted, a sum has two digits, or else it could be divided by its quantity to give a price exactly."""
+        return float(f"{amount:.2g}") if self.options.redact else amount
+
+    @property
     def taxed(self) -> str:
         return " after tax" if self.case.finance.tax_rate else ""
 

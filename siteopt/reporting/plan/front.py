@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from itertools import groupby
 
 from siteopt.case.values import in_year
 from siteopt.plan.limits import limit_name
@@ -33,8 +34,13 @@ def headline(facts: Facts) -> str:
         action = f"by signing {mw(contracted_mw)} of contracts" if contracted_mw else "without new contracts"
         return f"Power {mw(facts.fullest.facility_mw)} at {words.price(plan.cost_per_mwh or 0.0)} per MWh, {action}"
     if not (plan.racks or plan.halls or plan.retrofits or plan.leases):
-        offers = plan.rentals or plan.contracts or plan.plants or plan.upgrades
-        return "Build nothing: " + ("the offers below are enough" if offers else "no new investment is needed, or pays")
+        if plan.rentals or plan.contracts or plan.plants or plan.upgrades:
+            return "Build nothing, and " + ("rent GPUs" if plan.rentals else "sign for power alone")
+        return "Build nothing: " + (
+            "no new investment pays"
+            if plan.shortfalls or plan.objective.kind == "max_profit"
+            else "the case asks for no new investment"
+        )
     most = max(facts.steps, key=lambda row: row.gpus)
     where = _places([*facts.peaks] or [row.site for row in plan.halls])
     return f"Invest {words.money(plan.capex or 0.0)} to run {rounded(most.gpus)} GPUs at {where} by {most.year}"
@@ -75,7 +81,7 @@ def _gpus(facts: Facts) -> list[str]:
         kinds = joined([f"{rounded(count)} {system}" for system, count in gpus.most_common()], 4, "other kinds of")
         parts.append(f"Buy {kinds} GPUs {f'in {first}' if first == last else f'from {first} to {last}'}.")
     if plan.rentals:
-        parts.append(f"Rent up to {rounded(max(row.rented_gpus for row in plan.years))} GPUs as a stopgap.")
+        parts.append(f"Rent up to {rounded(max(row.rented_gpus for row in plan.years))} GPUs from a cloud.")
     return parts
 
 
@@ -113,16 +119,25 @@ def _outcome(facts: Facts) -> list[str]:
             ),
         }[plan.objective.kind]
     ]
-    if plan.npv_horizon_credit:
+    last = facts.case.horizon.last
+    if credit := plan.npv_horizon_credit:
+        spent = words.money(plan.npv_cash_cost or 0.0)
         parts.append(
-            f"That counts {words.money(plan.npv_horizon_credit)} for what its "
-            f"assets are worth after {facts.case.horizon.last}."
+            f"It spends {spent}, and is credited {words.money(credit)} for what its assets are worth after {last}."
         )
+    if (owed := sum(amount for _, amount in facts.owed_after_horizon)) > 0:
+        parts.append(f"A further {words.money(owed)} is owed after {last}, and is not in those figures.")
+    if due := sum(row.still_to_pay for row in facts.case.existing):
+        parts.append(f"Capex includes {words.money(due)} that is still due on what exists.")
     if plan.shortfalls:
-        worst = max(plan.shortfalls, key=lambda row: row.units / row.demand)
+        worst, years = (
+            max(plan.shortfalls, key=lambda row: row.units / row.demand),
+            {int(row.year) for row in plan.shortfalls},
+        )
+        penalties = words.money(sum(row.cost for row in plan.shortfalls))
         parts.append(
-            f"It leaves up to {share(worst.units / worst.demand)} of "
-            f"{clipped(worst.workload)} unserved, in {worst.year}."
+            f"Demand goes unserved in {counted(len(years), 'year')}, at penalties of {penalties}: at worst "
+            f"{share(worst.units / worst.demand)} of {clipped(worst.workload)}, in {worst.year}."
         )
     return parts
 
@@ -135,7 +150,7 @@ def figures(facts: Facts) -> list[Figure]:
             Figure(
                 f"Cost per {facts.per}",
                 words.price(facts.unit_cost),
-                "all in, as a price before tax" if facts.taxed else "all in",
+                facts.unit_cost_caveat or ("all in, as a price before tax" if facts.taxed else "all in"),
             )
         ]
         if facts.unit_cost is not None
@@ -158,8 +173,11 @@ def figures(facts: Facts) -> list[Figure]:
         rows.append(Figure("NPV of cost", words.money(plan.npv_cost or 0.0, 3), f"at {rate}{facts.taxed}"))
     rows = [*unit, *rows] if facts.is_buyer else [*rows, *unit]
     if not facts.is_buyer:
-        most = max(facts.steps, key=lambda row: row.gpus)
-        rows.append(Figure("GPUs in service", rounded(most.gpus), f"at most, in {most.year}" if most.gpus else ""))
+        most = max(facts.steps, key=lambda row: row.gpus or row.rented_gpus * (not facts.gpus_by_system))
+        label, count = (
+            ("GPUs in service", most.gpus) if most.gpus or not most.rented_gpus else ("GPUs rented", most.rented_gpus)
+        )
+        rows.append(Figure(label, rounded(count), f"at most, in {most.year}" if count else ""))
     fullest, year = facts.fullest, facts.fullest_year
     cap_mw, grid_mw = (
         in_year(limits.facility_mw, fullest.year, math.inf),
@@ -245,7 +263,12 @@ def limits_panel(facts: Facts) -> Panel:
             kind = limit_name(alike[0][0]).removesuffix(alike[0][0].item or "")
             points.append(f"{sentence(kind)}{len(alike)} {alike[0][0].path.partition('.')[0]}.")
         else:
-            points += [f"{sentence(limit_name(rows[-1]))}: {_usage(facts, rows[-1])}{_when(rows)}." for rows in alike]
+            for rows in alike:
+                runs = [list(run) for _, run in groupby(rows, key=lambda row: _usage(facts, row))]
+                parts = [f"{_usage(facts, run[0])}{_when(run)}" for run in runs[:2]] + ["and later too"] * (
+                    len(runs) > 2
+                )
+                points.append(f"{sentence(limit_name(rows[0]))}: {'; '.join(parts)}.")
     if len(points) > _MOST_LIMITS + 1:
         points = [*points[:_MOST_LIMITS], f"And {len(points) - _MOST_LIMITS} more, which the workbook lists."]
     return Panel("Limits that the plan runs into", points or ["None: the plan stays clear of every cap and target."])
@@ -254,8 +277,8 @@ def limits_panel(facts: Facts) -> Panel:
 def _when(rows: list[LimitRow]) -> str:
     dates = list(dict.fromkeys(row.year for row in rows if row.year is not None))
     if len(dates) < 2:
-        return f", in {dates[0]}" if dates else ""
-    return f", in {counted(len(dates), 'year' if type(dates[0]) is int else 'quarter')} from {dates[0]}"
+        return f" in {dates[0]}" if dates else ""
+    return f" in {counted(len(dates), 'year' if type(dates[0]) is int else 'quarter')} from {dates[0]}"
 
 
 def _usage(facts: Facts, row: LimitRow) -> str:

@@ -1,6 +1,7 @@
 """Cash flows, the build-up of the unit cost, the horizon credit, and what is owed after the horizon."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from siteopt.plan.causes import CAUSE_OF
 from siteopt.problem.accounts import REVENUE_LINES, is_operating
@@ -17,7 +18,7 @@ def money_section(facts: Facts) -> Section | None:
     blocks: list[Block] = [_cash_chart(facts)]
     title = f"The plan spends {words.money(plan.npv_cash_cost or 0.0)} in present value"
     if facts.unit_cost is not None and (causes := sorted(facts.unit_causes, key=lambda each: -each.amount)):
-        steps = [(each.cause, each.amount) for each in causes]
+        steps = [(each.cause, facts.blurred(each.amount)) for each in causes]
         note = "Each asset is net of its horizon credit." * bool(plan.npv_horizon_credit)
         blocks.append(
             bridge_chart(f"How the cost per {facts.per} builds up", steps, "Total", words.price_unit(facts.per), note)
@@ -25,9 +26,11 @@ def money_section(facts: Facts) -> Section | None:
         title = (
             f"Each {facts.per} costs {words.price(facts.unit_cost)}; the largest part is "
             f"{causes[0].cause[0].lower() + causes[0].cause[1:] if causes[0].cause != 'GPUs' else 'GPUs'}, "
-            f"at {words.price(causes[0].amount)}"
+            f"at {words.price(steps[0][1])}"
         )
     text, returns, last = [], plan.returns, facts.case.horizon.last
+    if facts.unit_cost_caveat:
+        text.append(f"In the cost per {facts.per}: {facts.unit_cost_caveat}.")
     if returns.peak_funding and returns.peak_funding > 0 and plan.npv_revenue:
         back = (
             f"is not paid back by the end of {last}"
@@ -43,7 +46,7 @@ def money_section(facts: Facts) -> Section | None:
             f"The horizon credit of {words.money(credit)} is no cash: "
             f"it stands for what the assets are worth after {last}{beyond}."
         )
-    if (owed := sum(amount for _, amount in _obligations(facts))) > 0:
+    if (owed := sum(amount for _, amount in facts.owed_after_horizon)) > 0:
         text.append(f"A further {words.money(owed)} is owed after {last}, and is not in the NPV.")
     return Section("Money", title, [" ".join(text)] if text else [], [*blocks, _present_values(facts)])
 
@@ -59,18 +62,9 @@ def _cash_chart(facts: Facts) -> Bars:
     ]
     series = [each for each in series if any(each.values)]
     series += [Series("Net cash flow", [row.cash_flow for row in years], "line")] * (len(series) > 1 or not series)
+    series = [replace(each, values=[facts.blurred(value or 0.0) for value in each.values]) for each in series]
     unit = facts.words.money_unit(value for each in series for value in each.values)
     return Bars("Cash in and out, by year", "Year", [str(row.year) for row in years], series, unit)
-
-
-def _obligations(facts: Facts) -> list[tuple[str, float]]:
-    plan, counted = facts.plan, facts.case.finance.contract_terms == "whole"
-    amounts = {
-        "power contracts, net of what they earn": None if counted else plan.npv_after_horizon,
-        "leases and rentals": plan.npv_leases_after_horizon,
-        "minimum bills": plan.npv_tariffs_after_horizon,
-    }
-    return [(name, amount) for name, amount in amounts.items() if amount]
 
 
 def _present_values(facts: Facts) -> Table:
@@ -83,7 +77,7 @@ def _present_values(facts: Facts) -> Table:
         ("NPV of cost", plan.npv_cost),
         ("NPV of revenue", plan.npv_revenue or None),
         ("NPV of profit", (plan.npv_revenue or 0.0) - (plan.npv_cost or 0.0) if plan.npv_revenue else None),
-        *((f"Not in the NPV: owed after {last} on {name}", amount) for name, amount in _obligations(facts)),
+        *((f"Not in the NPV: owed after {last} on {name}", amount) for name, amount in facts.owed_after_horizon),
     ]
     rows: list[list[Cell]] = [[name, facts.words.cell(amount)] for name, amount in amounts if amount is not None]
     if returns.irr is not None:
@@ -107,17 +101,49 @@ def _present_values(facts: Facts) -> Table:
 
 
 def cash_of(facts: Facts) -> Cash:
-    """Redacted, it has a row for each cause, since one contract's payments would give its price away."""
-    problem, plan, sums = (
-        facts.problem,
-        facts.plan,
-        defaultdict[tuple[str, int, str, str, str, str, float, bool], float](float),
+    problem, plan, rate = facts.problem, facts.plan, facts.case.finance.discount_rate
+    rows = [
+        CashRow(
+            str(row.year),
+            int(row.year),
+            row.kind,
+            CAUSE_OF[row.line],
+            row.line,
+            row.item,
+            row.amount,
+            problem.accounts.years_until(problem.timeline.index(row.year), is_operating(row.line)),
+            row.line in REVENUE_LINES,
+        )
+        for row in plan.ledger
+    ]
+    return Cash(
+        rate, _blurred(facts, rows) if facts.options.redact else rows, plan.npv_cost or 0.0, plan.npv_revenue or 0.0
     )
-    for row in plan.ledger:
-        years = problem.accounts.years_until(problem.timeline.index(row.year), is_operating(row.line))
-        line, item = ("", "") if facts.options.redact else (row.line, row.item)
-        sums[
-            str(row.year), int(row.year), row.kind, CAUSE_OF[row.line], line, item, years, row.line in REVENUE_LINES
-        ] += row.amount
-    rows = [CashRow(*key[:6], amount, key[6], key[7]) for key, amount in sums.items()]
-    return Cash(facts.case.finance.discount_rate, rows, plan.npv_cost or 0.0, plan.npv_revenue or 0.0)
+
+
+def _blurred(facts: Facts, rows: list[CashRow]) -> list[CashRow]:
+    """A rounded sum for each year and kind, and one row that brings the NPV of cost back to the plan's."""
+    groups, rate = defaultdict(list), facts.case.finance.discount_rate
+    for row in rows:
+        groups[row.year, row.kind, row.is_revenue].append(row)
+    sums = [
+        CashRow(
+            str(year),
+            year,
+            kind,
+            "",
+            "",
+            "",
+            facts.blurred(sum(r.amount for r in same)),
+            min(r.years_from_start for r in same),
+            is_revenue,
+        )
+        for (year, kind, is_revenue), same in groups.items()
+    ]
+    for is_revenue in {row.is_revenue for row in rows}:
+        exact, blurred = (
+            sum(r.amount * (1 + rate) ** -r.years_from_start for r in each if r.is_revenue == is_revenue)
+            for each in (rows, sums)
+        )
+        sums.append(CashRow(str(rows[0].year), rows[0].year, "rounding", "", "", "", exact - blurred, 0.0, is_revenue))
+    return sums

@@ -49,7 +49,9 @@ def sites_section(facts: Facts) -> Section | None:
         )
     elif others:
         lead = facts.words.price(others[0][1].cost - best[1].cost, 3)
-        title = f"{clipped(best[0].name, 30)} is the cheapest site, {lead} per GPU-hour below the best that is left out"
+        title = (
+            f"{clipped(best[0].name, 30)} is the cheapest site, {lead} per GPU-hour below the best that gets no racks"
+        )
     else:
         title = f"The plan needs every site on offer; {clipped(best[0].name, 30)} is the cheapest"
     text = [
@@ -62,12 +64,19 @@ def sites_section(facts: Facts) -> Section | None:
         text.append(
             "Shown are the cheapest and dearest in the plan" + ", and the cheapest left out" * bool(others) + "."
         )
+    opened = {row.site for row in facts.plan.sites}
     hosts = {lease.site for lease in facts.case.leases if lease.name in facts.peaks}
     rows: list[list[Cell]] = [
         [
             site.name,
-            "yes" if site.name in facts.peaks else "lease only" if site.name in hosts else "no",
-            _power(facts, site, cost),
+            "yes"
+            if site.name in facts.peaks
+            else "lease only"
+            if site.name in hosts
+            else "open, no racks"
+            if site.name in opened
+            else "no",
+            _power(facts, site),
             MEGAWATTS.cell(max(all_values(site.grid_mw))),
             _reason(facts, site, cost, chosen),
         ]
@@ -75,12 +84,15 @@ def sites_section(facts: Facts) -> Section | None:
     ]
     table = Table("The chosen sites and the runners-up", ["Site", "In the plan", "Power from", "On offer", "Why"], rows)
     return Section(
-        "Sites", title, [" ".join(text)], [block_chart(facts.words, [(site.name, cost) for site, cost in shown]), table]
+        "Sites",
+        title,
+        [" ".join(text)],
+        [block_chart(facts.words, [(site.name, cost) for site, cost in shown], facts.options.redact), table],
     )
 
 
-def _power(facts: Facts, site: Site, cost: BlockCost) -> str:
-    return str(power_from(facts.case, site, cost.facility_mw) or "too small")
+def _power(facts: Facts, site: Site) -> str:
+    return str(power_from(facts.case, site, 1e-6) or "never")
 
 
 def _first_power(facts: Facts, site: Site) -> float:
@@ -164,7 +176,7 @@ def cooling_section(facts: Facts) -> Section | None:
                 figure_cell(1000 * space.it_mw / space.racks),
                 MEGAWATTS.cell(space.it_mw),
                 *pues,
-                figure_cell(hall.water_m3_per_mwh, 2),
+                figure_cell(None if design.pue and design.water_l_per_kwh is None else hall.water_m3_per_mwh, 2),
             ]
         )
     then = [row for row in facts.plan.space if row.year == facts.fullest.year and row.it_mw] or list(peaks.values())
@@ -178,10 +190,13 @@ def cooling_section(facts: Facts) -> Section | None:
         if liquid > 0.9999
         else f"{share(liquid)} of IT power is liquid-cooled"
     )
+    unknown = all(problem.designs[name].pue and problem.designs[name].water_l_per_kwh is None for _, name in peaks)
     most = max(facts.plan.years, key=lambda row: row.water_m3)
     text = (
         f"Cooling takes up to {rounded(most.water_m3)} m³ of water a year, in {most.year}."
         if most.water_m3
+        else "Water is not modelled: these designs have a fixed PUE and no figure for it."
+        if unknown
         else "Cooling takes no water."
     )
     text += " Water in leased space is not counted." * any(site in problem.leases for site, _ in peaks)
@@ -190,5 +205,5 @@ def cooling_section(facts: Facts) -> Section | None:
         "Cooling",
         f"{kinds} in {then[0].year}, at a mean PUE of {pue:.2f}",
         [text],
-        [_by_design(facts), Table("Density and cooling at each site", headers, rows)],
+        [_by_design(facts), Table("Density and cooling at each site", headers, rows).filled()],
     )

@@ -37,7 +37,7 @@ def timeline_section(facts: Facts) -> Section | None:
         return None
     date, words, first = facts.problem.timeline.date, facts.words, items[0].by
     now, later = [each for each in items if each.by == first], [each for each in items if each.by > first]
-    capex_now, capex_later = (sum(each.capex for each in part) for part in (now, later))
+    capex_now, capex_later = (facts.blurred(sum(each.capex for each in part)) for part in (now, later))
     rest = (
         f"{words.money(capex_later)} can wait"
         if capex_later

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from siteopt.case.values import ByName, Choice, Count, Date, Frozen, Number, Positive, Shape, Share, Size, Text, Whole
 from siteopt.defaults import GAP, TIME_LIMIT_SECONDS
@@ -75,7 +75,7 @@ class StudySpec(Frozen):
     """For each run."""
     time_limit: Positive = TIME_LIMIT_SECONDS
     """Seconds for each run."""
-    scenarios: Annotated[Any, BeforeValidator(lambda value: value), Shape.BY_NAME] = None
+    scenarios: Annotated[Any, Shape.BY_NAME] = None
     """`{NAME: {PATH: value}}`, or the file of a table with a row for each."""
     sweep: Annotated[ByName[Values], Field(min_length=1)] | None = None
     """`{PATH: [values]}`: every combination."""

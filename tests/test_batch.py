@@ -69,6 +69,8 @@ def test_relative_changes_start_from_what_is_there(tmp_path, change, field, expe
         ("systems.box.price=times -1", "must be at least 0"),
         ("systems.box.gpus=times 1.234", "whole"),
         ("sites.a.open_cost=later 1", "does not go with"),
+        ("systems.box.price=plus 20%", "write `times 1.2`"),
+        ("sites.a.open_cost=times 2", "changes nothing"),
         ("limits.capex=times 2", "no value to start from"),
         ("sites.b*.open_cost=plus 1", "no row of sites"),
     ],
@@ -193,6 +195,55 @@ def test_a_stress_test_keeps_the_plan_and_prices_what_it_cannot_serve(tmp_path):
         ("solved", "racks deferred", approx(1000 * 1e5)),
         ("solved", "racks cancelled", approx(2 * 200 * 1e5)),
     ]
+
+
+def test_a_scenario_s_own_shortfall_price_wins_and_waivers_are_on_page_one(tmp_path):
+    more = {"workloads.work.demand": 1500}
+    scenarios = {"more": more, "dear": more | {"workloads.work.shortfall_cost_per_unit_year": 1e6}}
+    scenarios["poor"] = {"limits.capex": 1}
+    case = {"sites": [SITE | {"open_cost": 5}]}
+    path = write_study(tmp_path, case, gap=0, scenarios=scenarios, stress={"plan": "plan", "through": 2027})
+    run("solve", tmp_path, "-o", tmp_path / "plan", "--gap", 0)
+    result = siteopt.batch(path, tmp_path / "out", jobs=1)
+    estimate = result.shortfall_cost_per_unit_year["work"]
+    assert [each.shortfall_cost for each in result.runs[:2]] == approx([500 * estimate, 500 * 1e6])
+    report = report_of(tmp_path / "out", Options())
+    assert "budgets and targets waived in poor" in report.notices[0]
+    assert [label.endswith("†") for label in report.sections[0].blocks[0].labels].count(True) == 1
+
+
+def test_only_an_offer_that_the_scenario_changes_gives_way(tmp_path):
+    lease = {"site": "a", "price_per_kw_month": 100, "term_years": 2, "cooling": "air", "rack_kw": 100, "pue": 1}
+    leases = [lease | {"name": name, "max_mw": mw} for name, mw in (("one", 0.5), ("two", 0.5))]
+    case = {"horizon": TWO_YEARS, "sites": [SITE | {"grid_mw": 0}], "leases": leases}
+    scenarios = {
+        "late": {"leases.one.available_from": 2028},
+        "small": {"leases.two.max_mw": 0.2},
+        "dear": {"leases.one.price_per_kw_month": "times 2"},
+    }
+    path = write_study(tmp_path, case, gap=0, scenarios=scenarios, stress={"plan": "plan", "through": 2027})
+    run("solve", tmp_path, "-o", tmp_path / "plan", "--gap", 0)
+    assert "price of what is signed already" in run("batch", path, "-o", tmp_path / "out", "--jobs", 1).stderr
+    assert [row["kept"] for row in rows(tmp_path / "out")] == [
+        "racks and one deferred",
+        "racks and two cancelled",
+        "all",
+    ]
+
+
+def test_charts_do_not_read_a_missing_plan_as_no_effect(tmp_path):
+    sweep = {"systems.box.price": ["times 0.5", "times 1", "times 2"], "limits.capex": [8e6, 1e9]}
+    path = write_study(tmp_path, gap=0, sweep=sweep, sensitivities={"limits.capex": [1, 1e9]})
+    siteopt.batch(path, tmp_path / "out", jobs=1)
+    tornado, frontier, *_ = report_of(tmp_path / "out", Options()).sections
+    assert tornado.blocks[0].labels == ["$0; no plan at 1"]
+    assert frontier.title.startswith("From times 0.5 to times 2, systems.box.price raises")
+
+
+def test_drawn_delays_fall_on_the_horizon_s_steps(tmp_path):
+    samples = {"count": 6, "vary": {"sites.a.grid_mw": {"uniform": [0, 1.3], "change": "later"}}}
+    study = Study(write_study(tmp_path, {"horizon": TWO_YEARS}, samples=samples))
+    assert {each.set["sites.a.grid_mw"] for each in study.scenarios} == {"later 0.0", "later 1.0"}
 
 
 @pytest.fixture(scope="module")

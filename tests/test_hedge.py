@@ -82,7 +82,7 @@ def test_a_contract_is_sized_for_the_worse_of_two_years_of_sun(tmp_path):
     assert result.shared[-1] == "contract sun: 10 MW in 2027"
     assert (result.expected, result.scenarios[1].base_kept) == (
         approx(10 * 10 * 4380 * 0.75, rel=1e-5),
-        "racks cancelled, budgets and targets waived",
+        "budgets and targets waived",
     )
 
 

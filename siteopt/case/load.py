@@ -98,7 +98,11 @@ def _resolve(path: Path, origin: Origin, shelf: Shelf, series: SeriesMemory, fin
         case._origin = origin
         for override in overrides if not findings.errors else ():
             with findings.collect():
-                case = apply_relative(case, override, change) if (change := relative_in(override.value)) else case
+                case = (
+                    apply_relative(case, override, change, findings)
+                    if (change := relative_in(override.value))
+                    else case
+                )
         check_consistency(case, findings)
         if not findings.errors:
             warn_of_unit_slips(case, findings)

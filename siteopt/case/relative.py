@@ -24,6 +24,7 @@ VERBS = ("times", "plus", "later")
 class Relative:
     verb: str
     amount: float
+    is_percent: bool
 
     def of(self, value: Any) -> Any:
         return value * self.amount if self.verb == "times" else value + self.amount
@@ -34,10 +35,10 @@ def relative_in(value: object) -> Relative | None:
         re.fullmatch(rf"({'|'.join(VERBS)})\s+(\S+)", value.strip(), re.IGNORECASE) if isinstance(value, str) else None
     )
     amount = read_as(match[2], ".") if match else None
-    return Relative(match[1].casefold(), amount) if match and amount is not None else None
+    return Relative(match[1].casefold(), amount, "%" in match[2]) if match and amount is not None else None
 
 
-def apply_relative(case: Case, override: Override, change: Relative) -> Case:
+def apply_relative(case: Case, override: Override, change: Relative, findings: Findings) -> Case:
     """On the loaded case, so that it also moves figures from the catalog, defaults and hourly files."""
     (head, *rest), place = override.keys, override.place
     if head not in (*SECTIONS, *TABLES) or not 1 <= len(rest) - (head in TABLES) <= 2:
@@ -59,6 +60,8 @@ def apply_relative(case: Case, override: Override, change: Relative) -> Case:
         raise refuse(
             place, f"'{field}' has no value to start from", "Give it one in the case, or set a plain value here."
         )
+    if change.verb == "times" and all(getattr(each, field) in (0, None) for each in chosen):
+        findings.warn(place, f"'{field}' is 0, so this changes nothing", "Use `plus`, or a plain value.")
     holders = [moved.get(id(each), each) for each in holders]
     return case.model_copy(update={head: tuple(holders) if head in TABLES else holders[0]})
 
@@ -74,6 +77,9 @@ def _moved(case: Case, table: str, holder: Any, keys: list[str], change: Relativ
     ):
         remedy = "`later` moves dates and yearly values; `times` and `plus` move figures, such as `lead_years`."
         raise refuse(place, f"`{change.verb}` does not go with '{field}'", remedy)
+    if change.is_percent and change.verb != "times" and not _is_fraction(holder.__class__, field):
+        remedy = f"For that much more, write `times {1 + change.amount:g}`."
+        raise refuse(place, f"'{field}' is not a rate or a share, so a percentage cannot be added to it", remedy)
     if isinstance(value, Series):
         _move_hours(case, (table, holder.name, field), change, override)
         return holder  # type: ignore[no-any-return]
@@ -98,6 +104,11 @@ def _moved(case: Case, table: str, holder: Any, keys: list[str], change: Relativ
         )
         findings.raise_errors()
         raise
+
+
+def _is_fraction(model: type[Frozen], field: str) -> bool:
+    limits = bounds(model, field)
+    return limits.get("le", limits.get("lt")) == 1 or limits.get("gt") == -1
 
 
 def _later(date: float, years: float) -> int | str | float:

@@ -15,7 +15,7 @@ from siteopt import api
 from siteopt.case.files.content import shown
 from siteopt.cli import exits
 from siteopt.cli.summary import shortened
-from siteopt.cli.terminal import console, default_folder, print_json, print_warnings, table
+from siteopt.cli.terminal import console, default_folder, print_findings, print_json, print_warnings, table
 from siteopt.study.batch.folder import RESULTS_FILE
 from siteopt.study.batch.run import OnProgress, Runner
 from siteopt.study.batch.scenarios import Study
@@ -35,6 +35,7 @@ def run_batch(
     try:
         with _progress() as on_progress, _stopping_on_sigterm():
             runner = Runner(study, on_progress)
+            print_findings("warning", study.warnings)
             batch = None if dry_run else runner.run(folder, jobs, scheduler)
     except KeyboardInterrupt:
         print("Stopped. Finished runs are saved, and the same command does what is missing.", file=sys.stderr)
@@ -124,7 +125,7 @@ def _print_results(batch: Batch, folder: Path) -> None:
         [
             run.scenario,
             run.status,
-            run.reason or "; ".join(filter(None, [run.sites, run.kept if run.kept != "all" else None])),
+            run.reason or "; ".join(filter(None, [run.sites, run.gave_way])),
             "-" if run.value is None else objective_text(batch.objective, run.value, 4),
             "-" if run.gap is None else f"{100 * run.gap:.2g}%",
             "-" if run.capex is None else money(run.capex),

@@ -6,7 +6,7 @@ from siteopt import api
 from siteopt.case.files.content import shown
 from siteopt.cli import exits
 from siteopt.cli.progress import live_steps
-from siteopt.cli.terminal import console, default_folder, print_json, print_warnings, table
+from siteopt.cli.terminal import console, default_folder, print_findings, print_json, print_warnings, table
 from siteopt.study.batch.scenarios import Study
 from siteopt.study.hedge.schema import Hedge
 from siteopt.study.phrases import found_text, hedge_sentences, proof_text, side_text
@@ -27,6 +27,7 @@ def hedge_study(
     folder = folder or default_folder(f"{study.base.name}-hedge")
     with clock.catching_ctrl_c(), live_steps(clock) as on_step:
         result = api.hedge_on_clock(study, folder, gap, clock, on_step, jobs)
+    print_findings("warning", study.warnings)
     if as_json:
         print_json(result.model_dump(mode="json") | {"folder": str(folder)})
     else:

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 from siteopt.case.case import Case, origin_of
+from siteopt.findings import Finding
 
 _MOST_ALIKE = 5
 
@@ -47,12 +48,16 @@ def print_plan_warnings(warnings: Iterable[str]) -> None:
 
 
 def print_warnings(case: Case, in_full: bool = False) -> None:
-    for label, findings in (("note", origin_of(case).notes), ("warning", case.warnings)):
-        alike = Counter[str]()
-        for finding in findings:
-            # A long table can draw the same warning from every row.
-            alike[field := (finding.place.field or "").rpartition(".")[2] + finding.remedy] += 1
-            if alike[field] <= _MOST_ALIKE or in_full:
-                print(f"{label}: {finding}", file=sys.stderr)
-        if not in_full and (more := sum(max(0, count - _MOST_ALIKE) for count in alike.values())):
-            print(f"{label}: {more} more like these, which `siteopt check` lists.", file=sys.stderr)
+    print_findings("note", origin_of(case).notes, in_full)
+    print_findings("warning", case.warnings, in_full)
+
+
+def print_findings(label: str, findings: Iterable[Finding], in_full: bool = False) -> None:
+    alike = Counter[str]()
+    for finding in findings:
+        # A long table can draw the same warning from every row.
+        alike[field := (finding.place.field or "").rpartition(".")[2] + finding.remedy] += 1
+        if alike[field] <= _MOST_ALIKE or in_full:
+            print(f"{label}: {finding}", file=sys.stderr)
+    if not in_full and (more := sum(max(0, count - _MOST_ALIKE) for count in alike.values())):
+        print(f"{label}: {more} more like these, which `siteopt check` lists.", file=sys.stderr)

@@ -8,7 +8,7 @@ import numpy as np
 from siteopt.case.relative import relative_in
 from siteopt.reporting.content import Bars, Cell, Number, Section, Series, Table, Unit
 from siteopt.reporting.style import BLUE, GREY, ORANGE, PALETTE
-from siteopt.reporting.words import Words, clipped, rounded, sentence
+from siteopt.reporting.words import Words, clipped, joined, rounded, sentence
 from siteopt.study.batch.schema import Batch, RunFigures, RunRow
 from siteopt.study.phrases import MEASURES
 from siteopt.wording import counted, value_text
@@ -25,12 +25,15 @@ def is_too_close(one: RunFigures, other: RunFigures) -> bool:
 
 
 class Outcomes:
-    NOTE = "≈ marks a difference that is smaller than the two runs' gaps, and so not proven."
-
     def __init__(self, batch: Batch, words: Words) -> None:
         self.batch, self.words, self.measure = batch, words, MEASURES[batch.objective]
         self.runs = [run for run in batch.runs if run.value is not None]
         self.base = batch.base if batch.base and batch.base.value is not None else None
+        self.gave_way = defaultdict[str, list[str]](list)
+        for run in (each for each in self.runs if each.gave_way):
+            self.gave_way[run.gave_way].append(run.scenario)
+        self.note = "≈ marks a difference that is smaller than the two runs' gaps, and so not proven."
+        self.note += " † marks a run in which the plan could not stand as it is." * bool(self.gave_way)
         samples = [run for run in self.runs if run.kind == "sample"]
         self.drawn = samples or self.runs
         self.population = (
@@ -48,7 +51,9 @@ class Outcomes:
         other = other or self.base
         assert other
         amount = (run.value or 0.0) - (other.value or 0.0)
-        return Number(amount, "≈ " * is_too_close(run, other) + "+" * (amount > 0) + self.text(amount))
+        return Number(
+            amount, "≈ " * is_too_close(run, other) + "+" * (amount > 0) + self.text(amount) + " †" * bool(run.gave_way)
+        )
 
     def change_cell(self, run: RunRow) -> Cell:
         return self.change(run) if self.base and run.value is not None and run.set else ""
@@ -56,8 +61,13 @@ class Outcomes:
 
 def tornado_section(outcomes: Outcomes) -> Section | None:
     groups = defaultdict[str, list[RunRow]](list)
-    for run in (each for each in outcomes.runs if each.kind in ("sensitivity", "scenario")):
-        groups[next(iter(run.set)) if run.kind == "sensitivity" else run.scenario].append(run)
+    without_plan = defaultdict[str, list[str]](list)
+    for run in (each for each in outcomes.batch.runs if each.kind in ("sensitivity", "scenario")):
+        name = next(iter(run.set)) if run.kind == "sensitivity" else run.scenario
+        if run.value is None:
+            without_plan[name].append(clipped(value_text(next(iter(run.set.values()))), 16))
+        else:
+            groups[name].append(run)
     if not (base := outcomes.base) or not groups:
         return None
     ends = {
@@ -92,10 +102,13 @@ def tornado_section(outcomes: Outcomes) -> Section | None:
         )
 
     title = f"Change in the {outcomes.measure} from the base case"
-    table = Table(
-        title, ["Varied", "Lowest", "Highest"], [[name, *map(described, ends[name])] for name in ranked], Outcomes.NOTE
-    )
-    labels = [" to ".join(dict.fromkeys(outcomes.change(run).text for run in ends[name])) for name in shown]
+    rows: list[list[Cell]] = [[name, *map(described, ends[name]), joined(without_plan[name], 3)] for name in ranked]
+    table = Table(title, ["Varied", "Lowest", "Highest", "No plan at"], rows, outcomes.note).filled()
+    labels = [
+        " to ".join(dict.fromkeys(outcomes.change(run).text for run in ends[name]))
+        + f"; no plan at {joined(without_plan[name], 2)}" * bool(without_plan[name])
+        for name in shown
+    ]
     unit = outcomes.words.value_unit(outcomes.batch.objective, (each for name in shown for each in swings[name]))
     chart = Bars(
         title,
@@ -106,10 +119,10 @@ def tornado_section(outcomes: Outcomes) -> Section | None:
         horizontal=True,
         labels=labels,
         table=table,
-        note=Outcomes.NOTE,
+        note=outcomes.note,
     )
     finding = (
-        "No change that was tried moves the result by more than the gaps"
+        "No change that has a plan moves the result by more than the gaps"
         if all(all(each) for each in close.values())
         else f"The largest swing comes from {clipped(ranked[0], 60)}: {labels[0]}"
     )
@@ -141,9 +154,11 @@ def _frontier(outcomes: Outcomes, runs: list[RunRow], path: str, values: list[An
             if each != path
         )
         lines[others or sentence(outcomes.measure)][value_text(run.set[path])] = run
-    if not lines:
+    # The fullest slice leads, and one point is no frontier.
+    if len(lines[fullest := max(lines, key=lambda name: len(lines[name]), default="")]) < 2:
         return None
     keys, names = list(map(value_text, values)), list(lines)[:: -(-len(lines) // _MOST_LINES)]
+    names = names if fullest in names else [fullest, *names[1:]]
     labels = [
         outcomes.words.money(v, 3).removeprefix(outcomes.words.currency)
         if type(v) in (int, float) and abs(v) >= 1e6
@@ -165,7 +180,7 @@ def _frontier(outcomes: Outcomes, runs: list[RunRow], path: str, values: list[An
         note=note,
         from_zero=False,
     )
-    first = [(label, lines[names[0]][key]) for label, key in zip(labels, keys, strict=True) if key in lines[names[0]]]
+    first = [(label, lines[fullest][key]) for label, key in zip(labels, keys, strict=True) if key in lines[fullest]]
     rows: list[list[Cell]] = [
         [
             label,
@@ -174,12 +189,12 @@ def _frontier(outcomes: Outcomes, runs: list[RunRow], path: str, values: list[An
         ]
         for i, (label, run) in enumerate(first)
     ]
-    where = f", at {names[0]}" if len(lines) > 1 else ""
+    where = f", at {fullest}" if len(lines) > 1 else ""
     table = Table(
         f"Step by step{clipped(where, 70)}",
         [clipped(path, 40), sentence(outcomes.measure), "Change"],
         rows,
-        Outcomes.NOTE,
+        outcomes.note,
     ).filled()
     moved, way = (
         outcomes.change(first[-1][1], first[0][1]),

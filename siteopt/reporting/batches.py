@@ -28,7 +28,7 @@ from siteopt.reporting.words import SHARES, Words, clipped, figure_cell, joined,
 from siteopt.study.batch.schema import Batch, RunFigures, RunRow
 from siteopt.wording import counted, value_text
 
-_NEARLY_ALL, _MOST_BARS = 0.9, 14
+_NEARLY_ALL, _MOST_BARS, _LONGEST_NAME = 0.9, 14, 60
 _CHOSEN = {
     "Site": ("sites", "site"),
     "Design": ("halls", "design"),
@@ -50,7 +50,11 @@ def batch_report(batch: Batch, folder: Path, options: Options) -> Report:
     if without := [run for run in batch.runs if run.value is None]:
         notices.append(
             f"{counted(len(without), 'run')} gave no plan, and {'is' if len(without) == 1 else 'are'} left "
-            f"out of the figures: {joined([clipped(run.scenario) for run in without], 3)}."
+            f"out of the figures: {joined([_short_name(run.scenario) for run in without], 3)}."
+        )
+    for what, names in outcomes.gave_way.items():
+        notices.append(
+            f"† The plan could stand only with {what} in {joined([_short_name(name) for name in names], 3)}."
         )
     sections, sheets = [_runs_section(outcomes)], [_results(batch)]
     if not planned:
@@ -66,7 +70,9 @@ def batch_report(batch: Batch, folder: Path, options: Options) -> Report:
     least, most = (outcomes.text(pick(run.value or 0.0 for run in planned)) for pick in (min, max))
     chosen, holds = _tally(folder, planned)
     lead = [
-        f"The plan's decisions through {stress} were kept in each scenario, and the rest was planned again."
+        f"The plan's decisions through {stress} were "
+        f"kept{' where they could stand' if outcomes.gave_way else ' in each scenario'}, "
+        "and the rest was planned again."
         if stress
         else (
             "Each scenario was planned afresh, knowing what would happen. "
@@ -79,7 +85,7 @@ def batch_report(batch: Batch, folder: Path, options: Options) -> Report:
         worst = max(short, key=lambda run: run.shortfall_cost or 0.0)
         lead.append(
             f"Demand goes unserved in {counted(len(short), 'run')}, at a cost of up to "
-            f"{words.money(worst.shortfall_cost or 0.0)} in {clipped(worst.scenario, 60)}."
+            f"{words.money(worst.shortfall_cost or 0.0)} in {_short_name(worst.scenario)}."
         )
     figures = [
         Figure(f"P{level}", outcomes.text(value), f"of {outcomes.population}")
@@ -122,6 +128,14 @@ def batch_report(batch: Batch, folder: Path, options: Options) -> Report:
         None,
         sheets,
     )
+
+
+def _short_name(scenario: str) -> str:
+    """The runs of a sweep differ in their values, so each value stays."""
+    changes = [each.rpartition("=") for each in scenario.split(", ")]
+    if len(scenario) <= _LONGEST_NAME or not all(path for path, _, _ in changes):
+        return clipped(scenario, _LONGEST_NAME)
+    return ", ".join(f"{clipped(path.partition('.')[2], 24)}={clipped(value, 16)}" for path, _, value in changes)
 
 
 def _redacted(batch: Batch, options: Options) -> Batch:
@@ -195,8 +209,11 @@ def _choices_section(chosen: Counter[tuple[str, str]], holds: Table, count: int,
         ]
         for wanted in (True, False)
     )
+    is_unanimous = all(
+        n == count for (kind, _), n in chosen.items() if kind == ranked[0][0] and n >= _NEARLY_ALL * count
+    )
     finding = (
-        f"Nearly every run chooses {joined(sure, 3)}"
+        f"{'Every' if is_unanimous else 'Nearly every'} run chooses {joined(sure, 3)}"
         if sure
         else f"No {ranked[0][0].lower()} is chosen in nearly every run"
     )
@@ -216,7 +233,7 @@ def _runs_section(outcomes: Outcomes) -> Section:
     rows: list[list[Cell]] = [
         [
             run.scenario,
-            run.reason or "; ".join(filter(None, [run.status, run.kept if run.kept != "all" else None])),
+            run.reason or "; ".join(filter(None, [run.status, run.gave_way])),
             "" if run.value is None else Number(run.value, outcomes.text(run.value, 3)),
             outcomes.change_cell(run),
             words.cell(run.capex),
@@ -250,7 +267,7 @@ def _runs_section(outcomes: Outcomes) -> Section:
         "Runs",
         f"Of the runs, {counts or 'none has ended'}",
         text,
-        [Table("Every run", headers, rows, Outcomes.NOTE).filled()] if rows else [],
+        [Table("Every run", headers, rows, outcomes.note).filled()] if rows else [],
     )
 
 

@@ -118,7 +118,7 @@ def price_text(price: WinningPrice) -> str:
 
 def hedge_sentences(hedge: Hedge) -> list[str]:
     """The verdict first."""
-    kind, gap = hedge.objective.kind, hedge.objective.gap
+    kind, gap, gain = hedge.objective.kind, hedge.objective.gap, hedge.gain_over_base
     if hedge.expected is None or hedge.cvar is None:
         alone = [each.scenario for each in hedge.scenarios if each.foresight.status == "infeasible"]
         why = f"There is no plan even with foresight in: {listed(alone)}." if alone else "Try an earlier `through`."
@@ -137,7 +137,9 @@ def hedge_sentences(hedge: Hedge) -> list[str]:
     tail = f", and {objective_text(kind, hedge.cvar)} in the worst {1 - hedge.cvar_level:.0%}"
     texts = [
         f"the hedge's {MEASURES[kind]} is {objective_text(kind, hedge.expected)} as expected{tail}. {proof}.",
-        f"Hedging gains {difference_text(kind, hedge.gain_over_base)} over committing to the base plan.",
+        f"Hedging gains {difference_text(kind, gain)} over committing to the base plan."
+        if (gain.found or 0.0) >= 0
+        else f"The hedge is worse than the base plan by {difference_text(kind, negated(gain))}.",
         f"Perfect foresight would be worth {difference_text(kind, hedge.value_of_foresight)}.",
     ]
     if hedge.cvar_weight:

@@ -25,7 +25,8 @@ _NAMES = {
     "life_years": "years of life of {}", "resale": "resale value of {}, by age", "grid_mw": "grid MW at {}",
     "hall_cost_index": "hall cost index at {}", "pue": "PUE of {}", "peak_kw": "peak kW of {}",
     "discount_rate": "discount rate", "tax_rate": "income tax rate", "fuel_price_per_mmbtu": "fuel per MMBtu of {}",
-    "rent_per_kw_month": "rent per kW-month of {}", "demand": "demand for {}", "revenue_per_gpu_hour": "revenue per GPU-hour of {}",
+    "rent_per_kw_month": "rent per kW-month of {}", "demand": "demand for {}",
+    "revenue_per_gpu_hour": "revenue per GPU-hour of {}",
     "revenue_per_unit_year": "revenue per unit of {}", "revenue_per_million_tokens": "revenue per million tokens of {}",
     "demand_charge_per_kw_month": "demand charge of {}", "tokens": "tokens of {}",
 }  # fmt: skip

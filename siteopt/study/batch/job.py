@@ -47,6 +47,8 @@ class Job:
             if plan.status != "infeasible":
                 break
         reasons = {"infeasible": "no plan meets every demand and limit", "no_plan": "no plan was found in time"}
+        if kept:
+            reasons["infeasible"] = f"the committed decisions cannot stand, even with {kept}"
         cuts = found[0].relaxation.cuts_to_share() if found and self.cuts is None else {}
         return Result(plan, case if kept else None, kept if plan.years else None, reasons.get(plan.status, ""), cuts)
 

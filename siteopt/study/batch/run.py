@@ -16,17 +16,18 @@ from pathlib import Path
 from siteopt.case.case import Case
 from siteopt.case.contents import digest_of
 from siteopt.case.files.content import locate, shown
-from siteopt.findings import Findings, InputError, Place, refuse
+from siteopt.findings import Findings, InputError, refuse
 from siteopt.plan.decisions import Decisions, decisions_from
 from siteopt.plan.files import plan_file, read_plan
 from siteopt.plan.schema import Plan
 from siteopt.problem.problem import Problem
-from siteopt.study.batch.committed import Commitment, shortfall_costs, with_shortfalls
+from siteopt.study.batch.committed import Commitment
 from siteopt.study.batch.folder import BASE_FOLDER, BatchFolder, locked, run_folder
 from siteopt.study.batch.job import Job, Result
 from siteopt.study.batch.pools import Pool, open_pool
 from siteopt.study.batch.scenarios import BASE, Scenario, Study
 from siteopt.study.batch.schema import Batch, RunFigures, RunRecord, RunRow
+from siteopt.study.batch.shortfalls import Shortfalls
 
 OnProgress = Callable[[str, int, int], None]
 """Takes the phase, and how many of how many are done."""
@@ -37,13 +38,14 @@ _MOST_BAD_SCENARIOS, _SAVE_SECONDS = 20, 2.0
 class _Stress:
     plan: Plan
     commitment: Commitment
-    costs: dict[str, float]
+    shortfalls: Shortfalls
 
 
 class Runner:
     def __init__(self, study: Study, on_progress: OnProgress) -> None:
         """Checks every scenario."""
         self.study, self._on_progress, self._stress = study, on_progress, _stress_of(study)
+        study.committed = self._stress.commitment.pins if self._stress else ()
         self._keys: dict[str, str] = {}
         self._rows: dict[str, RunRow] = {}
         self._base: RunRecord | None = None
@@ -88,7 +90,7 @@ class Runner:
             case=study.base.name,
             objective=study.base.objective,
             stress_through=study.spec.stress.through if study.spec.stress else None,
-            shortfall_cost_per_unit_year=stress.costs if stress else {},
+            shortfall_cost_per_unit_year=stress.shortfalls.used if stress else {},
             planned=len(study.scenarios),
             reused=self._reused,
             base=self._base.figures if self._base else None,
@@ -99,15 +101,10 @@ class Runner:
         case = self.study.case_of(scenario) if scenario else self.study.base
         if not self._stress:
             return case
-        if scenario:
-            try:
-                _check_names(self._stress, case)
-            except InputError as error:
-                message = (
-                    f"the plan has committed to what scenario '{scenario.name}' lacks ({error.findings[0].message})"
-                )
-                raise refuse(scenario.place, message, "Keep the row, and change its figures instead.") from None
-        return with_shortfalls(case, self._stress.costs)
+        if scenario and (missing := self._stress.commitment.missing_in(case)):
+            message = f"the plan has committed to what scenario '{scenario.name}' lacks ({missing[0]})"
+            raise refuse(scenario.place, message, "Keep the row, and change its figures instead.")
+        return self._stress.shortfalls.priced(case)
 
     def _key(self, case: Case) -> str:
         pins = [pin.model_dump_json() for pin in self._stress.commitment.pins] if self._stress else None
@@ -196,16 +193,4 @@ def _stress_of(study: Study) -> _Stress | None:
             "Give a later date.",
         )
     decisions_from(plan.model_dump(include=set(Decisions.model_fields)), Problem(study.base), shown(path))
-    costs = shortfall_costs(
-        study.base, plan, study.spec.shortfall_cost_per_unit_year or {}, study.place("shortfall_cost_per_unit_year")
-    )
-    return _Stress(plan, Commitment.of(study.base, plan, stress.through), costs)
-
-
-def _check_names(stress: _Stress, case: Case) -> None:
-    findings = Findings()
-    for pin in stress.commitment.pins:
-        for key in ("site", "design", "system", "lease", "retrofit", "rental", "contract", "upgrade", "plant"):
-            if (name := getattr(pin, key)) and name not in {row.name for row in getattr(case, f"{key}s")}:
-                findings.error(Place(), f"the {key} '{name}'")
-    findings.raise_errors()
+    return _Stress(plan, Commitment.of(study.base, plan, stress.through), Shortfalls(study, plan))

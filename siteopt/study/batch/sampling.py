@@ -12,7 +12,7 @@ from siteopt.study.batch.spec import Draw, Samples
 _KINDS = ("uniform", "triangular", "normal", "lognormal", "choice")
 
 
-def draw_samples(samples: Samples, place: Place) -> list[dict[str, Any]]:
+def draw_samples(samples: Samples, steps_per_year: int, place: Place) -> list[dict[str, Any]]:
     # The legacy generator is the one whose stream NumPy promises never to change.
     random, count = np.random.RandomState(samples.seed), samples.count
     strata = np.column_stack([random.permutation(count) for _ in samples.vary])
@@ -20,7 +20,7 @@ def draw_samples(samples: Samples, place: Place) -> list[dict[str, Any]]:
         strata = _correlated(strata, _target(samples, place))
     shares = (strata + random.uniform(1e-9, 1 - 1e-9, strata.shape)) / count
     columns = {
-        path: _values(draw, shares[:, i], place.named(f"samples.vary.{path}"))
+        path: _values(draw, shares[:, i], steps_per_year, place.named(f"samples.vary.{path}"))
         for i, (path, draw) in enumerate(samples.vary.items())
     }
     return [{path: values[row] for path, values in columns.items()} for row in range(count)]
@@ -46,7 +46,7 @@ def _correlated(strata: Any, target: Floats) -> Any:
     return (scores @ np.linalg.cholesky(target).T).argsort(axis=0).argsort(axis=0)
 
 
-def _values(draw: Draw, shares: Floats, place: Place) -> list[Any]:
+def _values(draw: Draw, shares: Floats, steps_per_year: int, place: Place) -> list[Any]:
     if sum(getattr(draw, kind) is not None for kind in _KINDS) != 1:
         raise refuse(place, "it needs one distribution", f"Give one of {', '.join(_KINDS)}.")
     if (corners := draw.uniform or draw.triangular) and (list(corners) != sorted(corners) or corners[0] == corners[-1]):
@@ -63,5 +63,6 @@ def _values(draw: Draw, shares: Floats, place: Place) -> list[Any]:
             centre, spread = draw.normal or draw.lognormal or (0, 0)
             scores = spread * stats.norm.ppf(shares)
             numbers = centre + scores if draw.normal else centre * np.exp(scores)
+        numbers = np.round(numbers * steps_per_year) / steps_per_year if draw.change == "later" else numbers
         values = [float(f"{number:.6g}") for number in numbers]
     return values if draw.change == "set" else [f"{draw.change} {value}" for value in values]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from siteopt.case.case import Case, origin_of
+from siteopt.case.estate_schema import Pin
 from siteopt.case.files import limits
 from siteopt.case.files.content import locate
 from siteopt.case.files.document import Record, find_place
@@ -20,7 +21,7 @@ from siteopt.case.load import CaseReader
 from siteopt.case.quarters import read_date
 from siteopt.case.small_files import read_small_file
 from siteopt.case.tables import HEADER_WITHIN_ROWS, LEFT_OUT, NOTES
-from siteopt.case.values import clean_name
+from siteopt.case.values import clean_name, in_year
 from siteopt.findings import Finding, Findings, InputError, Place, quoted, refuse
 from siteopt.problem.checks import check_problem
 from siteopt.problem.problem import Problem
@@ -30,6 +31,7 @@ from siteopt.wording import value_text
 
 Kind = Literal["base", "scenario", "sweep", "sensitivity", "sample"]
 BASE, HOURS_YEAR = "base", "hours.year"
+_SIGNED_PRICES = (("lease", "price_per_kw_month"), ("contract", "price_per_mwh"), ("contract", "price_per_kw_month"))
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d{1,2})?")
 
 
@@ -44,6 +46,10 @@ class Scenario:
     def set(self) -> dict[str, Any]:
         """With numbers as numbers."""
         return {path: _plain(value) for path, value in self.changes.items()}
+
+    def owning(self, finding: Finding) -> Finding:
+        text = str(replace(finding, remedy="")).removeprefix("--set: ").removesuffix(".")
+        return Finding(replace(self.place, field=f"scenario '{self.name[:80]}'"), text, finding.remedy)
 
 
 def _plain(value: Any) -> Any:
@@ -61,11 +67,21 @@ class Study:
         self.path = path / "study.yaml" if path.is_dir() else path
         self.spec, self._document = read_small_file(self.path, StudySpec, STUDY_FORMAT)
         self._reader = CaseReader(locate(self.spec.case, self.place("case")))
+        self._warnings: dict[tuple[str | None, str], Finding | None] = {}
+        self.committed: tuple[Pin, ...] = ()
         self.base = self.case_of(Scenario(BASE, "base", {}, self.place("case")))
         self.scenarios = self._expand()
 
     def place(self, *steps: str) -> Place:
         return find_place(self._document, steps)
+
+    @property
+    def warnings(self) -> list[Finding]:
+        """Of the scenarios read so far, beyond the case's own."""
+        return list(filter(None, self._warnings.values()))
+
+    def warn(self, place: Place, message: str, remedy: str) -> None:
+        self._warnings[place.field, message] = Finding(place, message, remedy)
 
     def case_of(self, scenario: Scenario) -> Case:
         """Its errors name the scenario."""
@@ -82,12 +98,15 @@ class Study:
         except InputError as error:
             if not scenario.changes:
                 raise
-            where = replace(scenario.place, field=f"scenario '{scenario.name[:80]}'")
-            texts = (str(replace(each, remedy="")).removeprefix("--set: ").removesuffix(".") for each in error.findings)
-            raise InputError(
-                Finding(where, text, each.remedy) for text, each in zip(texts, error.findings, strict=True)
-            ) from None
+            raise InputError(map(scenario.owning, error.findings)) from None
         origin_of(case).warnings += findings.warnings
+        for each in [
+            *origin_of(case).warnings,
+            *(_repriced(self.base, case, self.committed) if scenario.changes else ()),
+        ]:
+            # Samples would repeat one warning with other figures.
+            key = each.place.field, re.sub(r"[\d.,]+", "", each.message)
+            self._warnings.setdefault(key, scenario.owning(each) if scenario.changes else None)
         return case
 
     def _expand(self) -> list[Scenario]:
@@ -110,7 +129,9 @@ class Study:
         if spec.samples:
             from siteopt.study.batch.sampling import draw_samples
 
-            rows = enumerate(draw_samples(spec.samples, place("samples")), 1)
+            rows = enumerate(
+                draw_samples(spec.samples, 4 if self.base.horizon.step == "quarter" else 1, place("samples")), 1
+            )
             found += [
                 Scenario(f"sample-{n:0{len(str(spec.samples.count))}}", "sample", row, place("samples"))
                 for n, row in rows
@@ -141,6 +162,21 @@ class Study:
             yield Scenario(
                 clean_name(name), "scenario" if changes else "base", dict(changes or {}), self.place("scenarios", name)
             )
+
+
+def _repriced(base: Case, case: Case, committed: tuple[Pin, ...]) -> Iterator[Finding]:
+    signed = [*((row, row.since) for row in case.existing), *((pin, pin.year) for pin in committed)]
+    for kind, field in _SIGNED_PRICES:
+        before = {row.name: getattr(row, field) for row in getattr(base, f"{kind}s")}
+        after = {row.name: getattr(row, field) for row in getattr(case, f"{kind}s")}
+        for name, since in ((getattr(row, kind), date or case.horizon.first) for row, date in signed):
+            if name in before.keys() & after.keys() and in_year(before[name], since) != in_year(after[name], since):
+                yield Finding(
+                    Place(field=f"{kind}s.{name}.{field}"),
+                    "this also changes the price of what is signed already",
+                    "For the risk of a fixed price, vary the market's. "
+                    "For later deals, vary a second offer, or a later date.",
+                )
 
 
 def _name_of(changes: dict[str, Any]) -> str:

@@ -34,6 +34,11 @@ class RunFigures(Saved):
     kept: str | None = None
     reason: str = ""
 
+    @property
+    def gave_way(self) -> str:
+        """What could not be kept in a stress test."""
+        return self.kept if self.kept and self.kept != "all" else ""
+
     @staticmethod
     def of(plan: Plan, kept: str | None, reason: str) -> "RunFigures":
         figures: dict[str, Any] = plan.model_dump(
@@ -43,10 +48,9 @@ class RunFigures(Saved):
             figures |= {name: max(getattr(row, name) for row in years) for name in ("gpus", "facility_mw")}
             figures |= {"hourly_clean": years[-1].hourly_clean, "co2_market_t": sum(row.co2_market_t for row in years)}
             figures["shortfall_cost"] = sum(row.present_value for row in plan.ledger if row.line == "shortfall")
+        sites = dict.fromkeys([*used_sites(plan), *(row.site for row in plan.site_years if row.gpus)])
         proof = plan.objective.model_dump(include={"value", "bound", "gap"})
-        return RunFigures(
-            status=plan.status, **proof, **figures, sites="; ".join(used_sites(plan)), kept=kept, reason=reason
-        )
+        return RunFigures(status=plan.status, **proof, **figures, sites="; ".join(sites), kept=kept, reason=reason)
 
 
 class RunRow(RunFigures):

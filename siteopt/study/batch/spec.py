@@ -26,7 +26,7 @@ class Draw(Frozen):
     choice: Annotated[Values, Shape.LIST] | None = None
     """Values that are equally likely, from low to high. Repeat one to make it likelier."""
     change: Choice[Literal["set", "times", "plus", "later"]] = "set"
-    """What is done with the number drawn."""
+    """What is done with the number drawn. For `later` it is rounded to the step of the horizon."""
 
 
 class Samples(Frozen):
@@ -57,7 +57,7 @@ class Hedging(Frozen):
     through: Date
     """The last date whose decisions all scenarios share."""
     probabilities: ByName[Share] | None = None
-    """By scenario. Those left out share the rest equally."""
+    """By scenario. Each needs a chance above 0; those left out share the rest equally."""
     cvar_weight: Share = 0.0
     """The weight of the mean of the worst outcomes, beside that of the expected value."""
     cvar_level: Annotated[Share, Field(lt=1)] = 0.9

@@ -13,7 +13,7 @@ from pathlib import Path
 from siteopt.case.case import Case
 from siteopt.case.quarters import end_of
 from siteopt.engineering.risk import Risk
-from siteopt.findings import Findings, refuse, suggest
+from siteopt.findings import Findings, listed, refuse, suggest
 from siteopt.plan.differences import decision_changes
 from siteopt.plan.files import write_document, write_plan
 from siteopt.plan.proof import is_better, score_of, sign_of, size_of
@@ -21,9 +21,10 @@ from siteopt.plan.schema import Audit, Figures
 from siteopt.solver.attempt import Attempt, Outcome
 from siteopt.solver.clock import Clock
 from siteopt.solver.hedged import weighed_audit
-from siteopt.study.batch.committed import Commitment, shortfall_costs, with_shortfalls
+from siteopt.study.batch.committed import ALL_KEPT, Commitment
 from siteopt.study.batch.folder import BASE_FOLDER, locked, run_folder
 from siteopt.study.batch.scenarios import Study
+from siteopt.study.batch.shortfalls import Shortfalls
 from siteopt.study.batch.spec import Hedging
 from siteopt.study.hedge.jobs import Recourse, Together
 from siteopt.study.hedge.schema import HEDGE_FILE, Hedge, HedgedScenario
@@ -46,7 +47,7 @@ class _Policy:
     @property
     def plans(self) -> list[Audit]:
         """Empty unless they stand in every scenario."""
-        stands = all(side.best for side in self.sides) and set(self.kept.values()) <= {"all"}
+        stands = all(side.best for side in self.sides) and set(self.kept.values()) <= {ALL_KEPT}
         return [side.best for side in self.sides if side.best] if stands else []
 
 
@@ -75,6 +76,12 @@ def _cases(study: Study, terms: Hedging) -> list[Case]:
         raise refuse(
             study.place("hedge", "through"), "it lies before the horizon, so nothing is shared", "Give a later date."
         )
+    if terms.through >= end_of(base.horizon.dates[-1]):
+        remedy = f"To share every decision, give {base.horizon.dates[-1]}."
+        raise refuse(study.place("hedge", "through"), "it lies after the horizon", remedy)
+    if study.spec.stress:
+        message = "a hedge chooses its own early decisions, so it leaves this out"
+        study.warn(study.place("stress"), message, "`siteopt batch` runs the stress test.")
     for scenario in study.scenarios:
         with findings.collect():
             cases.append(case := study.case_of(scenario))
@@ -97,8 +104,10 @@ def _risk(study: Study, terms: Hedging) -> Risk:
     for name in (each for each in given if each not in names):
         raise refuse(place, f"no scenario is called '{name}'", suggest(name, names))
     rest, others = 1 - math.fsum(given.values()), len(names) - len(given)
-    if 0 in given.values() or (rest < 1e-9 if others else abs(rest) > 1e-6):
-        raise refuse(place, f"they add up to {1 - rest:g}", "Each scenario needs a share above 0, and all together 1.")
+    if without := [name for name in names if given.get(name, rest) < 1e-9]:
+        raise refuse(place, f"they leave no chance for {listed(without)}", "Give each scenario some, or take it out.")
+    if not others and abs(rest) > 1e-6:
+        raise refuse(place, f"they add up to {1 - rest:g}", "Make them add up to 1.")
     return Risk(tuple(given.get(name) or rest / others for name in names), terms.cvar_weight, terms.cvar_level)
 
 
@@ -107,11 +116,8 @@ class _Hedger:
         self._study, self._terms, self._risk, self._trials, self._clock = study, terms, risk, trials, trials.clock
         base = trials.base
         self._solve("the base case", [base], lambda _, seconds: Attempt(base.case, trials.gap / 2, seconds), 0.06)
-        given, place = study.spec.shortfall_cost_per_unit_year or {}, study.place("shortfall_cost_per_unit_year")
-        self._costs = shortfall_costs(base.case, base.best, given, place) if base.best else dict(given)
-        self._alone = [
-            Trial(with_shortfalls(c, self._costs), s.name) for c, s in zip(cases, study.scenarios, strict=True)
-        ]
+        self._shortfalls = Shortfalls(study, base.best)
+        self._alone = [Trial(self._shortfalls.priced(c), s.name) for c, s in zip(cases, study.scenarios, strict=True)]
         self._policies: list[_Policy] = []
         self._of_base: _Policy | None = None
         self._least_score = -math.inf
@@ -170,13 +176,13 @@ class _Hedger:
 
         def done(index: int, result: tuple[str, Outcome]) -> None:
             (policy.kept[index], outcome), side = result, policy.sides[index]
-            if policy.kept[index] != "all":
+            if policy.kept[index] != ALL_KEPT:
                 side.least_score = -math.inf
             elif outcome.best:
                 # Without the pins, which are no part of the scenario.
                 outcome = Outcome(side.audit(outcome.best), outcome.least_score, outcome.out_of_time)
             _take(side, outcome)
-            if side.best and policy.kept[index] == "all":
+            if side.best and policy.kept[index] == ALL_KEPT:
                 self._alone[index].consider(side.best)
 
         self._trials.lanes.run(range(count), prepare, done)
@@ -247,7 +253,7 @@ class _Hedger:
             else (),
             gain_over_base=difference(hedged, of_base),
             value_of_foresight=difference(hedged.within[0], hedged),
-            shortfall_cost_per_unit_year=self._costs,
+            shortfall_cost_per_unit_year=self._shortfalls.used,
             scenarios=tuple(self._row(index, best, folder) for index in range(len(self._alone))),
         )
         write_document(folder / HEDGE_FILE, result)

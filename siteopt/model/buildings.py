@@ -14,6 +14,7 @@ def add_buildings(model: Context) -> None:
         design = problem.designs[name]
         upkeep = design.upkeep_per_mw_year * design.hall_mw * timeline.step_years * problem.accounts.opex_index(p)
         model.pay(p, "hall_upkeep", upkeep, total(halls))
+    _count_in_all(model)
     installers = {
         p: total(mw) <= cap_mw
         for p, mw in model.liquid_mw.items()
@@ -28,3 +29,14 @@ def add_buildings(model: Context) -> None:
             for period in timeline.span(lot.each.ordered or 0, lot.each.end):
                 taken[lot.each.site.name, period.index].append((acres if rule == "land_acres" else m2) * lot.count)
         model.rules(rule, {key: total(room) <= getattr(problem.sites[key[0]], rule) for key, room in taken.items()})
+
+
+def _count_in_all(model: Context) -> None:
+    """Fractions of halls can shift between sites at little cost, but their sum cannot. So it is the better branch."""
+    by_design = defaultdict(list)
+    for (s, name, p), halls in model.halls.items():
+        if s not in model.problem.leases:
+            by_design[name, p].append(total(halls))
+    shared = {key: counts for key, counts in by_design.items() if len(counts) > 1}
+    in_all = model.variables("halls_in_all", dict.fromkeys(shared, (0, math.inf)), whole=True)
+    model.rules("halls_add_up", {key: in_all[key] == total(counts) for key, counts in shared.items()})

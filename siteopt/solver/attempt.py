@@ -31,7 +31,6 @@ class Attempt:
     starts: tuple[Figures, ...] = ()
     least_score: float = -math.inf
     """Known already."""
-    improve: bool = True
     prove: bool = True
 
     def __call__(self, clock: Clock) -> Outcome:
@@ -46,7 +45,7 @@ class Attempt:
         with suppress(OutOfTime):
             space = Workspace(Problem(self.case), clock)
             search = Search(
-                space, space.goal, self.gap, shorten, starts=self.starts, improve=self.improve, prove=self.prove
+                space, space.goal, self.gap, shorten, starts=self.starts, prove=self.prove
             )
             search.bound = self.least_score / abs(space.goal.unit)
             search.run()

@@ -15,9 +15,26 @@ from siteopt.solver.program import Indices, Linear, Rows, Variant
 from siteopt.solver.workspace import Workspace
 
 WHOLE = 1e-6
-_MOST_ROUNDS = 1000
-_FREE_ROUNDS = 25
+MANY_SITES = 20
 Step = tuple[Variant, Floats]
+
+
+def first_draft_nearby(space: Workspace, variant: Variant, x: Floats) -> Floats | None:
+    """Among many sites, it first tries those that the relaxation uses, which is several times quicker."""
+    near = at_sites_in_use(space, variant, x)
+    return (
+        draft
+        if near is not variant and (draft := first_draft(space, near, x)) is not None
+        else first_draft(space, variant, x)
+    )
+
+
+def at_sites_in_use(space: Workspace, variant: Variant, x: Floats) -> Variant:
+    site_of, layout = space.layout.site_of, space.layout
+    if len(space.problem.sites) <= MANY_SITES:
+        return variant
+    unused = (site_of >= 0) & ~np.isin(site_of, site_of[layout.sites][x[layout.sites] > WHOLE])
+    return variant.fixed(np.flatnonzero(unused).astype(np.int32), x)
 
 
 def first_draft(space: Workspace, variant: Variant, x: Floats) -> Floats | None:
@@ -27,56 +44,6 @@ def first_draft(space: Workspace, variant: Variant, x: Floats) -> Floats | None:
     # Rounding halls up leaves the room that whole racks need. Any that stay empty go when the plan is finished.
     step = step and dive(space, *step, layout.halls, share=0.25)
     return step[1] if step else None
-
-
-def round_racks(space: Workspace, variant: Variant, x: Floats) -> Floats | None:
-    """Whole racks, and more halls where `variant` allows them and nothing else will do."""
-    last_resort = variant.objective.coefficients.copy()
-    last_resort[space.layout.halls] += 100 * np.abs(last_resort).max()
-    return _round_racks(space, replace(variant, objective=Linear(last_resort)), x, _FREE_ROUNDS)
-
-
-def _round_racks(space: Workspace, variant: Variant, x: Floats, free_rounds: int) -> Floats | None:
-    racks, halls, replicas = space.layout.racks, space.layout.halls, space.layout.replicas
-    for number in range(1, _MOST_ROUNDS):
-        if number == free_rounds:
-            # Each rack that is rounded up frees a fraction of another, so now the whole ones must stay.
-            settled = _round_racks(space, variant.within(racks, np.floor(x[racks] + WHOLE)), x, free_rounds=0)
-            if settled is not None:
-                return settled
-        fraction = np.zeros(len(x))
-        fraction[racks] = _fractions(x[racks])
-        if _fractions(x[halls]).any():
-            step = _first_feasible(space, [variant.within(halls, np.ceil(x[halls] - WHOLE))])
-        elif (partial := replicas[_fractions(x[replicas]) > 0]).size:
-            step = _round_up(space, variant, x, partial[np.argsort(-x[partial], kind="stable")])
-        elif not fraction.any():
-            return x
-        else:
-            step = _first_feasible(space, _without_slivers(space.program.rows, variant, x, fraction))
-            up = np.argsort(-fraction, kind="stable")[: math.ceil(0.4 * np.count_nonzero(fraction))]
-            step = step or _round_up(space, variant, x, up.astype(np.int32))
-        if step is None:
-            return None
-        variant, x = step
-    return None
-
-
-def _without_slivers(rows: Rows, variant: Variant, x: Floats, fraction: Floats) -> list[Variant]:
-    """Where one fractional rack fills a limit, lower the limit by that fraction.
-
-    Merely rounding the rack down would let a sliver of another kind of rack take its place, and then another.
-    """
-    row_of, upper = rows.row_of, rows.upper.copy()
-    upper[list(variant.row_bounds)] = [high for _, high in variant.row_bounds.values()]
-    slack = upper - np.bincount(row_of, rows.values * x[rows.columns], len(upper))
-    loose = (fraction[rows.columns] > 0) & (rows.values > 0) & np.isinf(rows.lower)[row_of]
-    alone = loose & (np.bincount(row_of, loose, len(upper)) == 1)[row_of]
-    alone &= slack[row_of] < rows.values * (1 - fraction[rows.columns] - WHOLE)
-    filled, columns = row_of[alone], rows.columns[alone]
-    lowered = upper[filled] - slack[filled] - rows.values[alone] * fraction[columns]
-    bounds = {int(row): (-math.inf, float(high)) for row, high in zip(filled, lowered, strict=True)}
-    return [variant.with_rows(bounds)] if bounds else []
 
 
 def _fractions(values: Floats) -> Floats:

@@ -8,9 +8,10 @@ import numpy as np
 
 from siteopt.engineering.hours import Floats
 from siteopt.plan.proof import TWO_STAGES
-from siteopt.solver.dive import WHOLE, dive, round_racks
+from siteopt.solver.dive import at_sites_in_use, dive
 from siteopt.solver.highs import QUICK
 from siteopt.solver.program import Linear, Variant
+from siteopt.solver.rounding import whole_racks
 from siteopt.solver.workspace import Candidate, Goal, Workspace
 
 _ATTEMPTS = 4
@@ -22,44 +23,38 @@ _CONTRACT_ROUNDS = 6
 
 def finish(space: Workspace, goal: Goal, draft: Floats, gap: float, hurry: bool) -> Iterator[Candidate]:
     """Yields better and better plans, so that the clock can stop it at any point after the first."""
+    roughly = hurry and is_slow_to_finish(space)
+    precision = gap / 20 if roughly else min(gap / 10, max(gap / 200, 1e-5))
     for _ in range(_ATTEMPTS):
         cuts_before, found = space.relaxation.lasting_cut_count, False
-        x = _whole_racks(space, goal, draft, gap, hurry)
+        x = whole_racks(space, goal, draft, gap, hurry)
         if x is None:
             return
-        for candidate in _settle_contracts(space, goal, x, precision=min(gap / 10, max(gap / 200, 1e-5))):
+        for candidate in _settle_contracts(space, goal, x, precision, roughly):
             found = True
             yield candidate
+            if roughly:
+                break
         # New cuts may have shown that these racks leave no room for the contracts that they need.
         if found or space.relaxation.lasting_cut_count == cuts_before:
             return
 
 
-def _whole_racks(space: Workspace, goal: Goal, draft: Floats, gap: float, hurry: bool) -> Floats | None:
-    layout, size = space.layout, space.size(goal, draft)
-    if np.allclose(draft[layout.integers], np.round(draft[layout.integers]), rtol=0, atol=WHOLE):
-        return draft
-    built, allowed_loss = goal.variant.fixed(layout.structure, draft), size * max(gap / 10, 1e-5)
-    solution = space.relaxation.refine(built, tolerance=allowed_loss / 4)
-    x = draft if solution is None else solution.x
-    more_halls = goal.variant.fixed(np.concatenate([layout.choices, layout.sites]), draft)
-    more_halls = more_halls.within(layout.halls, np.round(draft[layout.halls]))
-    rounded = None if solution is None else round_racks(space, more_halls, x)
-    if rounded is not None and (hurry or built.objective.at(rounded) <= built.objective.at(x) + allowed_loss):
-        return rounded
-    whole = np.concatenate([layout.structure, layout.racks, layout.replicas])
-    found = space.mip(more_halls, whole, start=rounded, mip_rel_gap=0.0, mip_abs_gap=allowed_loss, **QUICK)
-    return rounded if found.x is None else found.x
+def is_slow_to_finish(space: Workspace) -> bool:
+    """Then contracts are settled roughly while halls may still change, and tightly for the last plan."""
+    return space.relaxation.lasting_cut_count > 0 and space.layout.halls.size > 0
 
 
-def _settle_contracts(space: Workspace, goal: Goal, x: Floats, precision: float) -> Iterator[Candidate]:
+def _settle_contracts(space: Workspace, goal: Goal, x: Floats, precision: float, roughly: bool) -> Iterator[Candidate]:
     """With racks fixed the program is small, so it is solved far more tightly than the gap asks.
 
     GPUs are most of the cost: a gap of 1% could hide the whole choice of contracts, or a hall that stands empty.
     """
     layout = space.layout
     buildings = np.concatenate([layout.sites, layout.halls])
-    variant = goal.variant.fixed(layout.racks, x).within(buildings, upper=np.round(x[buildings]))
+    variant = (
+        at_sites_in_use(space, goal.variant, x).fixed(layout.racks, x).within(buildings, upper=np.round(x[buildings]))
+    )
     if goal.kind in TWO_STAGES:
         most = space.mip(variant, layout.integers, start=x, mip_rel_gap=precision, **QUICK)
         if most.x is None:
@@ -75,7 +70,7 @@ def _settle_contracts(space: Workspace, goal: Goal, x: Floats, precision: float)
     nudged[buildings] += 1e-9 * size / max(1.0, x[buildings].sum())
     tidy = replace(variant, objective=Linear(nudged, variant.objective.constant))
 
-    relaxed = space.relaxation.refine(variant.fixed(layout.structure, x), tolerance)
+    relaxed = space.relaxation.refine(variant.fixed(layout.structure, x), tolerance, roughly=True)
     if relaxed is None:
         return
     step = dive(space, variant.fixed(layout.structure, x), relaxed.x, layout.tranches, share=0.3)

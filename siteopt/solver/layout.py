@@ -13,7 +13,7 @@ from siteopt.plan.decisions import Assignment, Decisions
 from siteopt.solver.program import Indices, Program
 
 _NOISE = 1e-7
-_KINDS = ("sites", "halls", "choices", "racks", "tranches", "replicas", "draws", "structure", "integers")
+_KINDS = ("sites", "halls", "totals", "choices", "racks", "tranches", "replicas", "draws", "structure", "integers")
 
 
 class Layout:
@@ -22,6 +22,7 @@ class Layout:
         block = model.block
         self.sites = self._columns(block.is_open, block.waterside_built, block.leases_signed, block.upgrades_signed)
         self.halls = self._columns(block.halls_so_far, block.retrofits_so_far)
+        self.totals = self._columns(block.halls_in_all)
         self.choices = self._columns(block.cluster_chosen, block.no_load, block.connected)
         self.racks = self._columns(block.racks_bought, block.racks_held, block.racks_running)
         self.tranches = self._columns(
@@ -59,6 +60,16 @@ class Layout:
 
         upgrades = block.upgrades_signed
         self.site_of[self._columns(upgrades)] = [site_index[model.problem.upgrades[name].site] for name, _ in upgrades]
+        self.kind_of = np.full(len(program.lower), -1)
+        """For the columns of halls, racks and work, a number that those of one design or system share."""
+        designs = {name: index for index, name in enumerate(model.problem.designs)}
+        systems = {name: len(designs) + index for index, name in enumerate(model.problem.systems)}
+        racks = {key: len(designs) + len(systems) + index for index, key in enumerate(model.problem.racks)}
+        self.kind_of[self._columns(block.halls_so_far)] = [designs[key[1]] for key in block.halls_so_far]
+        for variables in (block.racks_bought, block.racks_running):
+            self.kind_of[self._columns(variables)] = [racks[key[1:3]] for key in variables]
+        for variables in (block.service, block.cluster_chosen):
+            self.kind_of[self._columns(variables)] = [systems[key[2]] for key in variables]
 
     @staticmethod
     def joined(layouts: list["Layout"]) -> "Layout":
@@ -67,6 +78,7 @@ class Layout:
         for name in _KINDS:
             setattr(whole, name, np.concatenate([getattr(each, name) for each in layouts]))
         whole.site_of = np.max([each.site_of for each in layouts], axis=0)
+        whole.kind_of = np.max([each.kind_of for each in layouts], axis=0)
         return whole
 
     def decisions(self, x: Floats, kept_open: Set[str] = frozenset()) -> Decisions:

@@ -10,7 +10,7 @@ from siteopt.dispatch.area import CO2, COST, Area, Dispatch
 from siteopt.dispatch.portfolio import Budget, Position, dispatch_portfolio, weighted
 from siteopt.engineering.hours import Floats
 from siteopt.model.context import MWH_PER_UNIT, Context
-from siteopt.solver.highs import LpSolution
+from siteopt.solver.lp import LpSolution
 from siteopt.solver.program import Indices, Linear, Program
 
 VIOLATION = 2e-7

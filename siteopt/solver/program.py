@@ -19,6 +19,8 @@ from siteopt.findings import Place, refuse
 from siteopt.solver.clock import Clock
 
 Indices = NDArray[np.int32]
+Cut = tuple[float, float, Indices, Floats]
+"""The bounds, columns and coefficients of a row."""
 _LARGEST_COEFFICIENT = 1e13
 """HiGHS drops every row if one coefficient reaches 1e15, and lets NaN pass."""
 
@@ -66,6 +68,14 @@ class Rows:
     def activity(self, row: int, x: Floats) -> float:
         own = slice(self.starts[row], self.starts[row + 1] if row + 1 < len(self.starts) else None)
         return float(self.values[own] @ x[self.columns[own]])
+
+    def part(self, rows: list[int], columns: Indices) -> "Rows":
+        """Some rows, which use only these sorted columns, numbered anew."""
+        starts, ends = self.starts[rows], np.append(self.starts, len(self.values))[np.add(rows, 1, dtype=int)]
+        offsets = np.cumsum(ends - starts) - (ends - starts)
+        entries = np.repeat(starts - offsets, ends - starts) + np.arange((ends - starts).sum())
+        positions = np.searchsorted(columns, self.columns[entries]).astype(np.int32)
+        return Rows(self.lower[rows], self.upper[rows], offsets.astype(np.int32), positions, self.values[entries])
 
     def using(self, columns: Indices) -> tuple[Indices, Floats]:
         """The rows that use any of some consecutive columns, and their coefficients on them."""

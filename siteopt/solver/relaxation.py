@@ -11,9 +11,9 @@ from siteopt.dispatch.threads import side_by_side
 from siteopt.engineering.hours import Floats
 from siteopt.model.context import Context
 from siteopt.solver.clock import Clock
-from siteopt.solver.highs import Lp, LpSolution
+from siteopt.solver.lp import Lp, LpSolution
 from siteopt.solver.matching import VIOLATION, CutRow, Matching, Slot
-from siteopt.solver.program import Linear, Program, Rows, Variant
+from siteopt.solver.program import Cut, Linear, Program, Rows, Variant
 
 _IDLE_ROUNDS = 8
 _MOST_ROUNDS = 1000
@@ -32,6 +32,8 @@ class Relaxation:
         self._independent = list(by_solver.values())
         """Groups of slots that share no state."""
         self._rows: list[CutRow] = []
+        self._for_good: list[Cut] = []
+        self._first, self._last = list[CutRow](), list[CutRow]()
         self._lasting: defaultdict[Area, dict[bytes, Floats]] = defaultdict(dict)
         """By area, the cuts that held some final solution in place. Integer searches get only these."""
 
@@ -41,7 +43,21 @@ class Relaxation:
 
     def lasting_cuts(self) -> Rows:
         slots = self._matching.slots
-        return Rows.of((0, math.inf, slot.columns, cut) for slot in slots for cut in self._lasting[slot.area].values())
+        hourly = [(0, math.inf, slot.columns, cut) for slot in slots for cut in self._lasting[slot.area].values()]
+        return Rows.of([*self._for_good, *hourly])
+
+    def few_cuts(self) -> Rows:
+        """For searches that solve thousands of programs: those that held the first solution in place, and the last."""
+        by_area = defaultdict[Area, dict[bytes, Floats]](dict)
+        for row in self._first:
+            by_area[row.slot.area][row.coefficients.tobytes()] = row.coefficients
+        first = [(0, math.inf, slot.columns, cut) for slot in self._matching.slots for cut in by_area[slot.area].values()]
+        last = [(0, math.inf, row.slot.columns, row.coefficients) for row in self._last]
+        return Rows.of([*self._for_good, *first, *last])
+
+    def add_for_good(self, cuts: list[Cut]) -> None:
+        self._for_good += cuts
+        self._lp.add_cuts(cuts, for_good=True)
 
     def cuts_to_share(self) -> dict[str, list[list[float]]]:
         return {slot.key: [cut.tolist() for cut in self._lasting[slot.area].values()] for slot in self._matching.slots}
@@ -49,7 +65,7 @@ class Relaxation:
     def adopt(self, shared: Mapping[str, list[list[float]]]) -> None:
         """Another case's cuts, for the areas that are the same here."""
         rows = [CutRow(slot, np.array(cut)) for slot in self._matching.slots for cut in shared.get(slot.key, ())]
-        self._lp.add_cuts(Rows.of((0, math.inf, row.slot.columns, row.coefficients) for row in rows))
+        self._lp.add_cuts([(0, math.inf, row.slot.columns, row.coefficients) for row in rows])
         self._rows += rows
 
     def solve(self, variant: Variant) -> LpSolution | None:
@@ -61,24 +77,25 @@ class Relaxation:
         used = {row: year.used(row, x) for year in self._matching.years for row in year.budgets}
         return variant.with_rows({row: (-math.inf, self._upper[row] - share * each) for row, each in used.items()})
 
-    def refine(self, variant: Variant, tolerance: float, meet_targets: bool = False) -> LpSolution | None:
+    def refine(self, variant: Variant, tolerance: float, meet_targets: bool = False, roughly: bool = False) -> LpSolution | None:
         """Add cuts until real schedules would change the objective by about `tolerance` at most.
 
-        With `meet_targets`, go on until real schedules also meet every target in full.
+        With `meet_targets`, go on until real schedules also meet every target in full. With `roughly`, stop as soon as
+        their cuts no longer move the objective.
         """
         for slot in self._matching.slots:
             slot.centre = None
-        solution = self._lp.solve(variant)
+        solution, checked_at = self._lp.solve(variant), -math.inf
         for number in range(1, _MOST_ROUNDS if self._matching.slots else 0):
             if solution is None:
                 self._keep(self._rows)
                 break
             new_rows, gain = self._cuts_at_dual_prices(variant.objective, solution)
             if gain <= tolerance or not new_rows:
-                needed = self._cuts_from_real_schedules(variant.objective, solution, tolerance, meet_targets)
+                has_stalled, checked_at = roughly and solution.value - checked_at < tolerance / 2, solution.value
+                needed = [] if has_stalled else self._cuts_from_real_schedules(variant.objective, solution, tolerance, meet_targets)
                 if not needed:
-                    x = solution.x
-                    self._keep(row for row in self._rows if row.coefficients @ x[row.slot.columns] <= VIOLATION)
+                    self._keep([row for row, dual in zip(self._rows, solution.cut_duals, strict=True) if dual])
                     break
                 new_rows += needed
             elif self._has_sites and number % _REALITY_ROUNDS == 0:
@@ -112,7 +129,8 @@ class Relaxation:
                 new_rows += real.cuts
         return new_rows
 
-    def _keep(self, rows: Iterable[CutRow]) -> None:
+    def _keep(self, rows: list[CutRow]) -> None:
+        self._first, self._last = self._first or list(rows), list(rows)
         for row in rows:
             self._lasting[row.slot.area][row.coefficients.tobytes()] = row.coefficients
 
@@ -121,5 +139,5 @@ class Relaxation:
             slack = row.coefficients @ solution.x[row.slot.columns] > VIOLATION
             row.idle_rounds = row.idle_rounds + 1 if slack else 0
         self._lp.drop_cuts([index for index, row in enumerate(self._rows) if row.idle_rounds > _IDLE_ROUNDS])
-        self._lp.add_cuts(Rows.of((0, math.inf, row.slot.columns, row.coefficients) for row in new_rows))
+        self._lp.add_cuts([(0, math.inf, row.slot.columns, row.coefficients) for row in new_rows])
         self._rows = [row for row in self._rows if row.idle_rounds <= _IDLE_ROUNDS] + new_rows

@@ -6,7 +6,8 @@ import numpy as np
 
 from siteopt.engineering.hours import Floats
 from siteopt.plan.proof import TWO_STAGES
-from siteopt.solver.highs import QUICK, LpSolution
+from siteopt.solver.highs import QUICK
+from siteopt.solver.lp import LpSolution
 from siteopt.solver.program import Variant
 from siteopt.solver.workspace import Workspace
 

@@ -67,7 +67,7 @@ class Workspace:
         # A yes-or-no column that is off by the solver's tolerance must not let a large quantity through.
         switches = np.concatenate([self.layout.choices, self.layout.sites, self.layout.tranches])
         leverage = np.abs(program.rows.values[np.isin(program.rows.columns, switches)]).max(initial=1.0)
-        self._integrality = float(np.clip(1e-3 / leverage, 1e-10, 1e-6))
+        self.integrality = float(np.clip(1e-3 / leverage, 1e-10, 1e-6))
         self.npv_cost, self._score_row = program.linear(npv_cost), program.row(block.most_score)
         objective = self.npv_cost if score is npv_cost else program.linear(score)
         self.goal = Goal(kind, unit, Variant(objective, program.lower, program.upper))
@@ -96,8 +96,8 @@ class Workspace:
         return max(value, self.npv_cost.at(x)) if goal.kind == "max_profit" else value
 
     def mip(self, variant: Variant, whole: Indices, **options: Any) -> MipResult:
-        options["mip_feasibility_tolerance"] = self._integrality
-        return solve_mip(self.program, variant, self.relaxation.lasting_cuts(), whole, self.clock, **options)
+        options["mip_feasibility_tolerance"] = self.integrality
+        return solve_mip(self.program.rows, variant, self.relaxation.lasting_cuts(), whole, self.clock, **options)
 
 
 def score_expression(model: Context) -> tuple[Expression, float]:

@@ -50,7 +50,6 @@ class Trial:
     best: Audit | None = None
     least_score: float = -math.inf
     tried: bool = False
-    polished: Audit | None = None
     offered: Audit | None = None
     """The last plan of the base case that was audited here."""
     given_up: tuple[float, float] = (math.inf, 0.0)
@@ -239,9 +238,8 @@ class Trials:
             weight = 2 if trial is self.base and rounds > 2 else 1
             allowed[trial] = max(_LEAST_SECONDS, weight * (self.clock.seconds_left - kept_seconds) / rounds)
             starts = {id(plan): plan for plan in (trial.best, self.base.best) if plan}
-            improve = trial.polished is None or trial.polished is not trial.best
             return Attempt(
-                trial.case, gaps[trial], allowed[trial], (*starts.values(),), trial.least_score, improve, prove
+                trial.case, gaps[trial], allowed[trial], (*starts.values(),), trial.least_score, prove
             )
 
         def done(trial: Trial, outcome: Outcome) -> None:
@@ -251,8 +249,6 @@ class Trials:
                 if trial.admits is None and trial is not self.base:
                     trial.consider(outcome.best)
             self._share_bounds()
-            if prove or not outcome.out_of_time:
-                trial.polished = trial.best
             if prove and trial.gap > gaps[trial]:
                 trial.given_up = (gaps[trial], allowed[trial]) if outcome.out_of_time else (1.0, math.inf)
 

@@ -32,11 +32,11 @@ def add_buildings(model: Context) -> None:
 
 
 def _count_in_all(model: Context) -> None:
-    """Fractions of halls can shift between sites at little cost, but their sum cannot. So it is the better branch."""
+    """Fractions of halls can shift between sites and designs at little cost. Their sums are the better branches."""
     by_design = defaultdict(list)
     for (s, name, p), halls in model.halls.items():
-        if s not in model.problem.leases:
-            by_design[name, p].append(total(halls))
+        for design in (name, "") if s not in model.problem.leases else ():
+            by_design[design, p].append(total(halls))
     shared = {key: counts for key, counts in by_design.items() if len(counts) > 1}
     in_all = model.variables("halls_in_all", dict.fromkeys(shared, (0, math.inf)), whole=True)
     model.rules("halls_add_up", {key: in_all[key] == total(counts) for key, counts in shared.items()})

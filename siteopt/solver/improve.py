@@ -20,7 +20,7 @@ class Reach(NamedTuple):
 
 
 REACHES = (
-    Reach(2, 100, False),
+    Reach(2, 50, False),
     Reach(3, 200, True),
     Reach(4, 500, False),
     Reach(5, 1000, True),

@@ -18,7 +18,7 @@ from siteopt.solver.workspace import Workspace
 _TRIALS = 8
 """Of columns whose effect is not known yet, at one node."""
 _MOST_BYTES = 5e8
-_TOTALS = 3.0
+_TOTALS = 5.0
 """How much more a total of halls counts when a branch is chosen."""
 
 
@@ -89,7 +89,8 @@ class Tree:
         scores = (expected + noise).prod(axis=0) * self._appeal[columns]
         ranked = np.argsort(-scores, kind="stable")
         found = []
-        for index in [ranked[0], *ranked[1:][tries[ranked[1:]] == 0]][:trials]:
+        doubtful = (tries == 0) & (self._appeal[columns] >= self._appeal[columns[ranked[0]]])
+        for index in [ranked[0], *ranked[1:][doubtful[ranked[1:]]]][:trials]:
             children = self._solver.children(node, int(columns[index]), float(node.amounts[index]), self.cutoff)
             ceiling = min(self.cutoff - node.value, 1e4 * noise)
             gains = np.minimum([child.value - node.value for child in children], ceiling)

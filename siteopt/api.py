@@ -55,15 +55,22 @@ def load_case(path: PathLike, overrides: Mapping[str, Any] | Iterable[str] = ())
 
 
 def solve(
-    case: Case | PathLike, gap: float = GAP, time_limit: float | None = TIME_LIMIT_SECONDS, remedies: bool = True
+    case: Case | PathLike,
+    gap: float = GAP,
+    time_limit: float | None = TIME_LIMIT_SECONDS,
+    remedies: bool = True,
+    *,
+    start: Plan | PathLike | None = None,
+    write_model: PathLike | None = None,
 ) -> Plan:
     """Find a plan within `gap` of the best, or the best that `time_limit` seconds allow.
 
     The plan's `status` tells how it ended: an infeasible case raises nothing, and gets `remedies` unless that is false.
+    The search begins with the plan `start`. `write_model` names an LP or MPS file for the final program.
     """
     clock = start_clock(gap, time_limit)
     with clock.catching_ctrl_c():
-        return solve_on_clock(_loaded(case), gap, clock, lambda _: None, remedies)
+        return solve_on_clock(_loaded(case), gap, clock, lambda _: None, remedies, start, write_model)
 
 
 def audit(case: Case | PathLike, plan: Plan | Mapping[str, Any] | PathLike) -> Audit:
@@ -234,13 +241,21 @@ def start_clock(gap: float, time_limit: float | None, started: float | None = No
 
 
 def solve_on_clock(
-    case: Case, gap: float, clock: Clock, on_progress: Callable[["Progress"], None], remedies: bool = True
+    case: Case,
+    gap: float,
+    clock: Clock,
+    on_progress: Callable[["Progress"], None],
+    remedies: bool = True,
+    start: Plan | PathLike | None = None,
+    model_file: PathLike | None = None,
 ) -> Plan:
     # Imported here so that checks and audits do not wait for Pyomo.
+    from siteopt.solver.export import check_model_file
     from siteopt.solver.solve import Progress, solve_problem
     from siteopt.study.remedies import find_remedies
 
-    plan = solve_problem(Problem(case), gap, clock, on_progress)
+    path = None if model_file is None else check_model_file(Path(model_file))
+    plan = solve_problem(Problem(case), gap, clock, on_progress, None if start is None else _start(start), path)
     if plan.status != "infeasible" or not remedies:
         return plan
     conflicts, found = find_remedies(case, clock, lambda step: on_progress(Progress(step, case.objective)))
@@ -357,6 +372,14 @@ def report_of_a_solve(plan: Plan, case: Case, folder: Path) -> Path:
     from siteopt.reporting.write import write_report
 
     return write_report(plan_report(Facts(case, plan, Options())), folder, ["html"], Options())[0]
+
+
+def _start(given: Plan | PathLike) -> Plan:
+    plan = given if isinstance(given, Plan) else load_plan(given)
+    if not plan.years:
+        place = Place("start" if isinstance(given, Plan) else shown(Path(given)))
+        raise refuse(place, "it holds no decisions to start from", "Name a plan that `siteopt solve` found.")
+    return plan
 
 
 def _quiet(_: object) -> None:

@@ -127,7 +127,9 @@ def test_separate_processes_give_the_same_plan(tmp_path):
     for seed in "12":
         command = [sys.executable, "-m", "siteopt", "solve", MODELS_DIR / "quickstart", "-o", tmp_path / seed, "--json"]
         output = subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": seed}, capture_output=True, check=True)
-        plans.append({key: value for key, value in json.loads(output.stdout).items() if key not in ("run", "folder", "report")})
+        plans.append(
+            {key: value for key, value in json.loads(output.stdout).items() if key not in ("run", "folder", "report")}
+        )
     assert plans[0] == plans[1]
 
 

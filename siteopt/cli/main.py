@@ -115,6 +115,10 @@ def solve(
     gap: Gap = GAP,
     time_limit: TimeLimit = TIME_LIMIT_SECONDS,
     overrides: Overrides = None,
+    start: Annotated[Path | None, typer.Option(metavar="DIR", help="Begin with this earlier plan.")] = None,
+    write_model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the final program, as .lp or .mps.")
+    ] = None,
     no_report: Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -123,7 +127,11 @@ def solve(
         started = context.obj or time.monotonic()
         from siteopt.cli.solve import solve_case
 
-        raise typer.Exit(solve_case(case, output, gap, time_limit, overrides or [], not no_report, as_json, started))
+        raise typer.Exit(
+            solve_case(
+                case, output, gap, time_limit, overrides or [], start, write_model, not no_report, as_json, started
+            )
+        )
 
 
 @app.command()

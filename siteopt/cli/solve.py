@@ -21,6 +21,8 @@ def solve_case(
     gap: float,
     time_limit: float,
     overrides: list[str],
+    start: Path | None,
+    model_file: Path | None,
     with_report: bool,
     as_json: bool,
     started: float,
@@ -34,7 +36,7 @@ def solve_case(
     clock.deadline -= with_report * min(_REPORT_SECONDS, time_limit / 4)
     with clock.catching_ctrl_c():
         with live_progress(clock) as on_progress:
-            plan = api.solve_on_clock(case, gap, clock, on_progress)
+            plan = api.solve_on_clock(case, gap, clock, on_progress, True, start, model_file)
         api.save_plan(plan, case, folder)
         report = api.report_of_a_solve(plan, case, folder) if with_report else None
     print_plan_warnings(plan.warnings[len(case.warnings) :])

@@ -5,10 +5,10 @@ from typing import Any
 
 from siteopt.case.values import in_year
 from siteopt.engineering.hours import HOURS_PER_YEAR
-from siteopt.findings import listed
+from siteopt.findings import InputError, listed
 from siteopt.plan.best_service import best_service
 from siteopt.plan.books import Books
-from siteopt.plan.decisions import Decisions
+from siteopt.plan.decisions import Decisions, decisions_from
 from siteopt.plan.estate import open_books
 from siteopt.plan.late_buying import late_buying_warnings
 from siteopt.plan.limits import limit_rows
@@ -17,7 +17,7 @@ from siteopt.plan.obligations import obligations
 from siteopt.plan.power import audit_power, emitted_t
 from siteopt.plan.power_period import PowerPeriod, Tally
 from siteopt.plan.returns import debt_service, returns_of
-from siteopt.plan.schema import Audit, MarketYearRow, Objective, ServiceRow, SiteRow, YearRow
+from siteopt.plan.schema import Audit, Figures, MarketYearRow, Objective, ServiceRow, SiteRow, YearRow
 from siteopt.plan.site_caps import audit_site_caps
 from siteopt.plan.totals import total_row
 from siteopt.plan.work import audit_work, gpu_pools
@@ -25,6 +25,16 @@ from siteopt.problem.accounts import LINES, REVENUE_LINES
 from siteopt.problem.offers import Tranche
 from siteopt.problem.problem import Problem
 from siteopt.wording import percent
+
+
+def audit_elsewhere(problem: Problem, plan: Figures) -> Audit | None:
+    """Of another case's plan. None if it cannot stand here."""
+    try:
+        decisions = decisions_from(plan.model_dump(include=set(Decisions.model_fields)), problem, None)
+    except InputError:
+        return None
+    result = audit_decisions(problem, decisions)
+    return result if result.valid else None
 
 
 def audit_decisions(problem: Problem, decisions: Decisions, matching: Matching | None = None) -> Audit:

@@ -80,8 +80,8 @@ def _saved_inputs(folder: Path) -> list[Path]:
     return [path for pattern in SNAPSHOT_FILES for path in sorted((folder / INPUTS).glob(pattern))]
 
 
-def check_writable(folder: Path) -> None:
-    place, remedy = Place(shown(folder)), "Choose another folder with -o."
+def check_writable(folder: Path, option: str = "-o") -> None:
+    place, remedy = Place(shown(folder)), f"Choose another folder with {option}."
     try:
         existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
         if not existing.is_dir():

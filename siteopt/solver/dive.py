@@ -5,13 +5,12 @@ A draft has whole sites, halls and clusters, and may have fractions of racks.
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
 from siteopt.engineering.hours import Floats
-from siteopt.solver.program import Indices, Linear, Rows, Variant
+from siteopt.solver.program import Indices, Variant
 from siteopt.solver.workspace import Workspace
 
 WHOLE = 1e-6

@@ -11,7 +11,7 @@ from siteopt.plan.proof import TWO_STAGES
 from siteopt.solver.dive import at_sites_in_use, dive
 from siteopt.solver.highs import QUICK
 from siteopt.solver.program import Linear, Variant
-from siteopt.solver.rounding import whole_racks
+from siteopt.solver.rounding import Care, whole_racks
 from siteopt.solver.workspace import Candidate, Goal, Workspace
 
 _ATTEMPTS = 4
@@ -21,13 +21,13 @@ _NUDGE = 1e-6
 _CONTRACT_ROUNDS = 6
 
 
-def finish(space: Workspace, goal: Goal, draft: Floats, gap: float, hurry: bool) -> Iterator[Candidate]:
+def finish(space: Workspace, goal: Goal, draft: Floats, gap: float, care: Care) -> Iterator[Candidate]:
     """Yields better and better plans, so that the clock can stop it at any point after the first."""
-    roughly = hurry and is_slow_to_finish(space)
+    roughly = care is not Care.FULL and is_slow_to_finish(space)
     precision = gap / 20 if roughly else min(gap / 10, max(gap / 200, 1e-5))
     for _ in range(_ATTEMPTS):
         cuts_before, found = space.relaxation.lasting_cut_count, False
-        x = whole_racks(space, goal, draft, gap, hurry)
+        x = whole_racks(space, goal, draft, gap, care)
         if x is None:
             return
         for candidate in _settle_contracts(space, goal, x, precision, roughly):

@@ -72,7 +72,9 @@ class Improver:
             appeal = self._shares_work[first, used] + 0.5 * np.isin(used, waiting) + random.random_sample(len(used))
             group = used[np.argsort(-appeal - 9 * (used == first))][: reach.sites].tolist()
             if reach.any_kind and unused.size:
-                group.append(int(unused[np.argmax(self._shares_work[first, unused] + random.random_sample(len(unused)))]))
+                group.append(
+                    int(unused[np.argmax(self._shares_work[first, unused] + random.random_sample(len(unused)))])
+                )
             nearness = self._shares_work[group][:, used].mean(axis=0) + random.random_sample(len(used)) / 2
             waiting = [site for site in waiting if site not in group]
             yield group, used[np.argsort(-nearness)][: _HELPING_SITES + reach.sites].tolist()

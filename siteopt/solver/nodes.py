@@ -1,7 +1,6 @@
 """The linear programs of a search tree. The two children of a node are solved at once, each from its parent's basis."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import highspy
@@ -46,7 +45,7 @@ class NodeSolver:
         for highs in self._copies:
             self._reduction.add_rows(highs, cuts)
         self.size = len(self._reduction.used_rows) + len(cuts.lower) + len(self._reduction.kept)
-        self._second_core = ThreadPoolExecutor(1)
+        self._second_core = space.second_core
         self._iterations = [0, 0]
         self.solves = 0
 
@@ -70,10 +69,8 @@ class NodeSolver:
         return self._solve(0, Node(-math.inf, basis=basis), (), math.inf)
 
     def children(self, node: Node, column: int, amount: float, cutoff: float) -> tuple[Node, Node]:
-        down, up = (
-            (*node.branches, (column, *bounds))
-            for bounds in ((-math.inf, math.floor(amount)), (math.ceil(amount), math.inf))
-        )
+        down = (*node.branches, (column, -math.inf, math.floor(amount)))
+        up = (*node.branches, (column, math.ceil(amount), math.inf))
         self.solves += 2
         other = self._second_core.submit(self._solve, 1, node, up, cutoff)
         return self._solve(0, node, down, cutoff), other.result()
@@ -110,5 +107,5 @@ class NodeSolver:
         set_options(highs, time_limit=highs.getRunTime() + max(0.01, self._clock.seconds_left))
         highs.run()
         self._clock.check()
-        self._iterations[copy] += highs.getInfoValue("simplex_iteration_count")[1] + _ITERATIONS_TO_START
+        self._iterations[copy] += int(highs.getInfoValue("simplex_iteration_count")[1]) + _ITERATIONS_TO_START
         return highs.getModelStatus()

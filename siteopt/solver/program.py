@@ -114,12 +114,12 @@ class Variant:
 class Program:
     def __init__(self, block: Any, clock: Clock) -> None:
         self._clock = clock
-        variables = list(block.component_data_objects(pyo.Var))
+        self.variables = variables = list(block.component_data_objects(pyo.Var))
         self._column_of = {id(variable): index for index, variable in enumerate(variables)}
         bounds = [variable.bounds for variable in variables]
         self.lower = np.array([-math.inf if low is None else low for low, _ in bounds], dtype=float)
         self.upper = np.array([math.inf if high is None else high for _, high in bounds], dtype=float)
-        constraints = list(block.component_data_objects(pyo.Constraint, active=True))
+        self.constraints = constraints = list(block.component_data_objects(pyo.Constraint, active=True))
         self._row_of = {id(constraint): index for index, constraint in enumerate(constraints)}
         self.rows = Rows.of(map(self._row, constraints))
         if (bad := np.flatnonzero(~(np.abs(self.rows.values) < _LARGEST_COEFFICIENT))).size:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Relaxation:
         """Groups of slots that share no state."""
         self._rows: list[CutRow] = []
         self._for_good: list[Cut] = []
-        self._first, self._last = list[CutRow](), list[CutRow]()
+        self._root, self._last = list[CutRow](), list[CutRow]()
         self._lasting: defaultdict[Area, dict[bytes, Floats]] = defaultdict(dict)
         """By area, the cuts that held some final solution in place. Integer searches get only these."""
 
@@ -46,12 +46,17 @@ class Relaxation:
         hourly = [(0, math.inf, slot.columns, cut) for slot in slots for cut in self._lasting[slot.area].values()]
         return Rows.of([*self._for_good, *hourly])
 
+    def mark_root(self) -> None:
+        self._root = self._last
+
     def few_cuts(self) -> Rows:
-        """For searches that solve thousands of programs: those that held the first solution in place, and the last."""
+        """For searches that solve thousands of programs: those that held the root in place, and the last solution."""
         by_area = defaultdict[Area, dict[bytes, Floats]](dict)
-        for row in self._first:
+        for row in self._root:
             by_area[row.slot.area][row.coefficients.tobytes()] = row.coefficients
-        first = [(0, math.inf, slot.columns, cut) for slot in self._matching.slots for cut in by_area[slot.area].values()]
+        first = [
+            (0, math.inf, slot.columns, cut) for slot in self._matching.slots for cut in by_area[slot.area].values()
+        ]
         last = [(0, math.inf, row.slot.columns, row.coefficients) for row in self._last]
         return Rows.of([*self._for_good, *first, *last])
 
@@ -77,7 +82,9 @@ class Relaxation:
         used = {row: year.used(row, x) for year in self._matching.years for row in year.budgets}
         return variant.with_rows({row: (-math.inf, self._upper[row] - share * each) for row, each in used.items()})
 
-    def refine(self, variant: Variant, tolerance: float, meet_targets: bool = False, roughly: bool = False) -> LpSolution | None:
+    def refine(
+        self, variant: Variant, tolerance: float, meet_targets: bool = False, roughly: bool = False
+    ) -> LpSolution | None:
         """Add cuts until real schedules would change the objective by about `tolerance` at most.
 
         With `meet_targets`, go on until real schedules also meet every target in full. With `roughly`, stop as soon as
@@ -93,7 +100,11 @@ class Relaxation:
             new_rows, gain = self._cuts_at_dual_prices(variant.objective, solution)
             if gain <= tolerance or not new_rows:
                 has_stalled, checked_at = roughly and solution.value - checked_at < tolerance / 2, solution.value
-                needed = [] if has_stalled else self._cuts_from_real_schedules(variant.objective, solution, tolerance, meet_targets)
+                needed = (
+                    []
+                    if has_stalled
+                    else self._cuts_from_real_schedules(variant.objective, solution, tolerance, meet_targets)
+                )
                 if not needed:
                     self._keep([row for row, dual in zip(self._rows, solution.cut_duals, strict=True) if dual])
                     break
@@ -130,7 +141,7 @@ class Relaxation:
         return new_rows
 
     def _keep(self, rows: list[CutRow]) -> None:
-        self._first, self._last = self._first or list(rows), list(rows)
+        self._last = list(rows)
         for row in rows:
             self._lasting[row.slot.area][row.coefficients.tobytes()] = row.coefficients
 

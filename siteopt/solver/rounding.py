@@ -1,20 +1,29 @@
 """Makes a draft's racks whole, by small integer programs around its fractions."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+from enum import Enum
 
 import numpy as np
 
 from siteopt.engineering.hours import Floats
 from siteopt.solver.dive import WHOLE, at_sites_in_use
 from siteopt.solver.highs import QUICK
+from siteopt.solver.layout import Layout
 from siteopt.solver.program import Linear, Variant
 from siteopt.solver.workspace import Goal, Workspace
 
-_NEAR_RACKS, _LOSSES_IN_A_HURRY = 30, 10
+_NEAR_RACKS = 30
 
 
-def whole_racks(space: Workspace, goal: Goal, draft: Floats, gap: float, hurry: bool) -> Floats | None:
+class Care(Enum):
+    FIRST = "any plan will do"
+    QUICK = "halls may still change"
+    FULL = "the proof depends on it"
+
+
+def whole_racks(space: Workspace, goal: Goal, draft: Floats, gap: float, care: Care) -> Floats | None:
     """With more halls where nothing else will do."""
     layout = space.layout
     if np.allclose(draft[layout.integers], np.round(draft[layout.integers]), rtol=0, atol=WHOLE):
@@ -24,29 +33,46 @@ def whole_racks(space: Workspace, goal: Goal, draft: Floats, gap: float, hurry: 
     x, best = draft if solution is None else solution.x, None
     more_halls = near.fixed(np.concatenate([layout.choices, layout.sites]), draft)
     more_halls = more_halls.within(layout.halls, np.round(draft[layout.halls]))
-    whole, enough = np.concatenate([layout.structure, layout.racks, layout.replicas]), near.objective.at(x)
-    for variant in _ever_wider(space, more_halls, x, allowed_loss):
+    whole = np.concatenate([layout.structure, layout.racks, layout.replicas])
+    enough = near.objective.at(x) + allowed_loss * {Care.FIRST: math.inf, Care.QUICK: 2, Care.FULL: 1}[care]
+    for variant in _ever_wider(space, more_halls, x):
+        if variant is more_halls and best is not None and care is not Care.FULL:
+            break
         found = space.mip(variant, whole, start=best, mip_rel_gap=0.0, mip_abs_gap=allowed_loss, **QUICK)
         if found.x is not None and (best is None or found.value < near.objective.at(best)):
             best = found.x
-        if found.value <= enough + allowed_loss * (_LOSSES_IN_A_HURRY if hurry else 1):
+        if best is not None and near.objective.at(best) <= enough:
             break
     return best
 
 
-def _ever_wider(space: Workspace, variant: Variant, x: Floats, allowed_loss: float) -> Iterator[Variant]:
-    """The same lots of racks; then the same kinds anywhere; then the halls that those lack; then anything."""
-    layout, racks, halls = space.layout, space.layout.racks, space.layout.halls
-    least, most = np.floor(x[racks]) - _NEAR_RACKS, np.ceil(x[racks]) + _NEAR_RACKS
-    same_lots = variant.within(racks, least, most * (x[racks] > WHOLE))
-    same_kinds = variant.within(racks, least, most * np.isin(layout.kind_of[racks], layout.kind_of[x > WHOLE]))
-    yield same_lots.fixed(halls, x)
-    yield same_kinds.fixed(halls, x)
-    # Slivers of halls are made so dear that they appear only where whole racks cannot do without.
-    dear = variant.objective.coefficients.copy()
-    dear[halls] += 100 * np.abs(dear[halls]).max(initial=0.0)
-    slivers = replace(same_kinds, objective=Linear(dear))
-    whole = np.concatenate([racks, layout.replicas])
-    if (found := space.mip(slivers, whole, mip_rel_gap=0.0, mip_abs_gap=10 * allowed_loss, **QUICK).x) is not None:
-        yield same_kinds.within(halls, upper=np.ceil(found[halls] - WHOLE))
+def _ever_wider(space: Workspace, variant: Variant, x: Floats) -> Iterator[Variant]:
+    layout, halls = space.layout, space.layout.halls
+    yield _around(layout, variant, x, x > WHOLE).fixed(halls, x)
+    if (roomy := _with_a_rack_to_spare(space, variant, x)) is not None:
+        lots = np.maximum(x, roomy) > WHOLE
+        yield _around(layout, variant, roomy, lots).within(halls, upper=np.ceil(roomy[halls] - WHOLE))
+    yield _around(layout, variant, x, np.isin(layout.kind_of, layout.kind_of[x > WHOLE])).fixed(halls, x)
     yield variant
+
+
+def _around(layout: Layout, variant: Variant, x: Floats, is_allowed: np.ndarray) -> Variant:
+    racks = layout.racks
+    return variant.within(
+        racks, np.floor(x[racks]) - _NEAR_RACKS, (np.ceil(x[racks]) + _NEAR_RACKS) * is_allowed[racks]
+    )
+
+
+def _with_a_rack_to_spare(space: Workspace, variant: Variant, x: Floats) -> Floats | None:
+    """Under every limit that racks use up. It shows which other lots, and which more halls, whole racks may need."""
+    rows, layout = space.program.rows, space.layout
+    is_bought = np.zeros(len(x), dtype=bool)
+    is_bought[layout.racks] = x[layout.racks] > WHOLE
+    one_rack = np.zeros(len(rows.upper))
+    np.maximum.at(one_rack, rows.row_of, rows.values * is_bought[rows.columns])
+    limits = np.flatnonzero((one_rack > 0) & np.isinf(rows.lower) & (rows.upper < 1e20)).tolist()
+    spared = {row: (-math.inf, rows.upper[row] - one_rack[row]) for row in limits} | variant.row_bounds
+    dear = variant.objective.coefficients.copy()
+    dear[layout.halls] += 100 * np.abs(dear[layout.halls]).max(initial=0.0)
+    solution = space.relaxation.solve(replace(variant, objective=Linear(dear), row_bounds=spared))
+    return solution.x if solution else None

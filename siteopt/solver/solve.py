@@ -3,18 +3,22 @@
 import math
 import platform
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Literal
 
 import siteopt.model  # noqa: F401  It must be the first to import Pyomo.
 from siteopt.case.case import Case, origin_of
 from siteopt.case.contents import digest_of
 from siteopt.case.schema import ObjectiveKind
-from siteopt.plan.proof import PRECISION, objective_of
+from siteopt.findings import InputError
+from siteopt.plan.audit import audit_elsewhere
+from siteopt.plan.proof import PRECISION, is_better, objective_of, score_of, sign_of, with_figures
 from siteopt.plan.schema import Figures, Objective, Plan, Run, Status
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock, OutOfTime
+from siteopt.solver.export import write_model
 from siteopt.solver.search import Search, lower_the_cost
 from siteopt.solver.whole_terms import whole_term_warnings
 from siteopt.solver.workspace import Candidate, Workspace
@@ -31,8 +35,44 @@ class Progress:
     gap: float | None = None
 
 
-def solve_problem(problem: Problem, gap: float, clock: Clock, on_progress: Callable[[Progress], None]) -> Plan:
-    return search_problem(problem, gap, clock, on_progress)[0]
+def solve_problem(
+    problem: Problem,
+    gap: float,
+    clock: Clock,
+    on_progress: Callable[[Progress], None],
+    start: Figures | None = None,
+    model_file: Path | None = None,
+) -> Plan:
+    """The plan is never worse than `start`, if that can stand in this case."""
+    known = audit_elsewhere(problem, start) if start else None
+
+    def report(now: Progress) -> None:
+        if known and now.kind == known.objective.kind:
+            sign = sign_of(now.kind)
+            if now.value is None or sign * now.value > score_of(known):
+                its = objective_of(now.kind, known, -math.inf if now.bound is None else sign * now.bound)
+                now = replace(now, value=its.value, bound=its.bound, gap=its.gap)
+        on_progress(now)
+
+    plan, space, _ = search_problem(problem, gap, clock, report, [known or start] if start else [])
+    if known and (not plan.years or is_better(known, plan)):
+        bound = plan.objective.bound
+        plan = with_figures(plan, known, -math.inf if bound is None else sign_of(problem.case.objective) * bound)
+        plan = plan.model_copy(update={"warnings": (*map(str, problem.case.warnings), *known.warnings)})
+    if model_file and (failure := _try_to_write(space, model_file)):
+        plan = plan.model_copy(update={"warnings": (*plan.warnings, f"the program was not written: {failure}")})
+    return plan
+
+
+def _try_to_write(space: Workspace | None, path: Path) -> str | None:
+    """A full disk must not cost the plan."""
+    if space is None:
+        return "time ran out while it was being built. Allow more with --time-limit."
+    try:
+        write_model(space, path)
+    except InputError as error:
+        return str(error)
+    return None
 
 
 def search_problem(
@@ -42,8 +82,8 @@ def search_problem(
     on_progress: Callable[[Progress], None],
     starts: Sequence[Figures] = (),
     cuts: Mapping[str, list[list[float]]] | None = None,
-) -> tuple[Plan, tuple[Workspace, Candidate] | None]:
-    """The plan; and, if there is one, what further questions about it start from."""
+) -> tuple[Plan, Workspace | None, Candidate | None]:
+    """The plan, and what further questions about it start from."""
     case = problem.case
 
     def report(search: Search) -> None:
@@ -55,9 +95,8 @@ def search_problem(
     try:
         space = Workspace(problem, clock)
     except OutOfTime:
-        return _plan(
-            problem, {"objective": Objective(kind=case.objective)}, "no_plan", run_record(case, gap, clock, None)
-        ), None
+        figures: dict[str, Any] = {"objective": Objective(kind=case.objective)}
+        return _plan(problem, figures, "no_plan", run_record(case, gap, clock, None)), None, None
     if cuts:
         space.relaxation.adopt(cuts)
     search = Search(space, space.goal, gap, report, starts=starts)
@@ -67,10 +106,7 @@ def search_problem(
     figures = _figures(search, last)
     if search.best and case.finance.contract_terms == "horizon":
         figures["warnings"] += whole_term_warnings(space, search.best)
-    return _plan(problem, figures, _status(search), run_record(case, gap, clock, exact)), (
-        space,
-        search.best,
-    ) if search.best else None
+    return _plan(problem, figures, _status(search), run_record(case, gap, clock, exact)), space, search.best
 
 
 def _plan(problem: Problem, figures: dict[str, Any], status: Status, run: Run) -> Plan:

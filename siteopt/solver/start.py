@@ -13,27 +13,37 @@ from siteopt.solver.program import Indices, Variant
 from siteopt.solver.workspace import Workspace
 
 
-def drafts_like(space: Workspace, variant: Variant, plan: Figures, relaxed: Floats) -> Iterator[Floats]:
-    """The same halls and at least the same racks; or else the same halls; and then what more would pay."""
-    buildings, racks, x = _as_columns(space, plan)
-    same, site_of, halls = variant.fixed(buildings, x), space.layout.site_of, space.layout.halls
+def same_buildings(space: Workspace, variant: Variant, plan: Figures) -> Floats | None:
+    """With the same clusters too, if they can stand. Its small programs are solved long before the relaxation."""
+    layout, (buildings, racks, x) = space.layout, _as_columns(space, plan)
+    same = variant.fixed(buildings, x)
+    closed = (layout.site_of >= 0) & ~np.isin(layout.site_of, layout.site_of[buildings][same.lower[buildings] > 0])
+    same = same.within(np.flatnonzero(closed).astype(np.int32), upper=0.0)
+    clusters = same.within(layout.choices, x[layout.choices])
+    return _first_of(space, [clusters, same.within(racks, x[racks]), same])
+
+
+def more_buildings(space: Workspace, variant: Variant, plan: Figures, relaxed: Floats) -> Iterator[Floats]:
+    """The plan's halls, and what more would pay."""
+    (buildings, _, x), site_of, halls = _as_columns(space, plan), space.layout.site_of, space.layout.halls
     # A site that the relaxation has no use for may be one that this case forbids.
     wanted = np.isin(site_of[buildings], site_of[halls][relaxed[halls] > 1e-6])
-    kept = buildings[wanted]
-    for choices in (
-        [same.within(racks, x[racks]), same],
-        [variant.within(buildings, x[buildings]), variant.within(kept, x[kept])],
-        [variant.within(kept, x[kept])] if x[buildings[~wanted]].any() else [],
-    ):
-        for choice in choices:
-            solution = space.relaxation.solve(choice)
-            if solution is not None and (draft := first_draft(space, choice, solution.x)) is not None:
-                yield draft
-                break
+    kept = variant.within(buildings[wanted], x[buildings[wanted]])
+    for choices in ([variant.within(buildings, x[buildings]), kept], [kept] if x[buildings[~wanted]].any() else []):
+        if (draft := _first_of(space, choices)) is not None:
+            yield draft
+
+
+def _first_of(space: Workspace, choices: list[Variant]) -> Floats | None:
+    for choice in choices:
+        solution = space.relaxation.solve(choice)
+        if solution is not None and (draft := first_draft(space, choice, solution.x)) is not None:
+            return draft
+    return None
 
 
 def _as_columns(space: Workspace, plan: Figures) -> tuple[Indices, Indices, Floats]:
-    """The columns of sites and halls, those of new racks, and the plan's values for both."""
+    """The columns of sites and halls, those of new racks, and the plan's values for them and for clusters."""
     block, problem, index = space.model.block, space.problem, space.problem.timeline.index_during
     steps: defaultdict[Any, list[tuple[int, float]]] = defaultdict(list)
     for site in plan.sites:
@@ -62,4 +72,6 @@ def _as_columns(space: Workspace, plan: Figures) -> tuple[Indices, Indices, Floa
             )
     racks = space.program.columns(block.racks_bought.values())
     x[racks] = [bought.get(key, 0.0) for key in block.racks_bought]
+    served = {(row.workload, row.site, row.system, index(row.year)) for row in plan.service if row.units}
+    x[space.program.columns(block.cluster_chosen.values())] = [key in served for key in block.cluster_chosen]
     return np.concatenate(buildings), racks, x

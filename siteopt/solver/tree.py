@@ -26,7 +26,9 @@ class Tree:
     def __init__(self, space: Workspace, variant: Variant, cutoff: float) -> None:
         """It looks only for drafts better than `cutoff`."""
         layout = space.layout
-        self._solver = NodeSolver(space, variant, np.concatenate([layout.totals, layout.sites, layout.choices, layout.halls]))
+        self._solver = NodeSolver(
+            space, variant, np.concatenate([layout.totals, layout.sites, layout.choices, layout.halls])
+        )
         self._appeal = np.where(np.isin(self._solver.columns, layout.totals), _TOTALS, 1.0)
         self.cutoff, self._closed_at = cutoff, math.inf
         self.draft: Floats | None = None
@@ -51,8 +53,7 @@ class Tree:
     def most_promising(self) -> Floats | None:
         return self._solver.solution(self._open[0][2]) if self._open else None
 
-    def raise_bound(self) -> None:
-        """Splits the node with the least value."""
+    def split_weakest(self) -> None:
         children = self._branch(self._open[0][2], _TRIALS)
         heapq.heappop(self._open)
         for child in children:

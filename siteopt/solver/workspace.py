@@ -1,6 +1,7 @@
 """One problem, compiled: what every step of the search works on."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -57,6 +58,7 @@ class Workspace:
         self, block: Any, models: list[Context], score: Expression, unit: float, npv_cost: Expression, clock: Clock
     ) -> None:
         self.models, self.model, self.problem, self.clock = models, models[0], models[0].problem, clock
+        self.second_core = ThreadPoolExecutor(1)
         self.money_unit, kind = self.model.money_unit, self.problem.case.objective
         block.most_score = pyo.Constraint(
             expr=(score if kind in TWO_STAGES else 0) + self.model.block.zero <= _NO_LIMIT

@@ -36,8 +36,12 @@ def bid_table(
     if not problem.contracts:
         raise refuse(Place(field="contracts"), "the case has no offers", "Add some, as `- {from: dallas-wind}`.")
     with clock.for_a_share(_SOLVE_SHARE):
-        plan, found = search_problem(problem, gap, clock, on_progress)
-    decisions, break_evens, rows = Decisions.model_validate(plan.model_dump()), found and BreakEvens(*found), []
+        plan, space, best = search_problem(problem, gap, clock, on_progress)
+    decisions, break_evens, rows = (
+        Decisions.model_validate(plan.model_dump()),
+        space and best and BreakEvens(space, best),
+        [],
+    )
     for number, contract in enumerate(problem.contracts.values(), 1):
         on_progress(Progress(f"offer {number} of {len(problem.contracts)}", problem.case.objective))
         offer = problem.offers["contracts"][contract.name]
@@ -52,7 +56,7 @@ def bid_table(
             with clock.for_a_share(min(1.0, 3 / (len(problem.contracts) + 1 - number))):
                 row |= break_evens.of(contract) if break_evens else {}
         rows.append(OfferRow(**row | ({} if offer.window else {"note": "it cannot start within the horizon"})))
-    bills = bills_under(other_hours, plan) if found else {}
+    bills = bills_under(other_hours, plan) if best else {}
     return Bids(
         case=plan.case, status=plan.status, gap=plan.objective.gap, offers=tuple(rows), warnings=plan.warnings, **bills
     )

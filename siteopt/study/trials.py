@@ -11,9 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from siteopt.case.case import Case
-from siteopt.findings import InputError
-from siteopt.plan.audit import audit_decisions
-from siteopt.plan.decisions import Decisions, decisions_from
+from siteopt.plan.audit import audit_elsewhere
 from siteopt.plan.proof import (
     AGREEMENT,
     PRECISION,
@@ -92,13 +90,7 @@ class Trial:
         return self.best is not None and is_better(self.best, plan, _FINEST_GAP)
 
     def audit(self, plan: Figures) -> Audit | None:
-        """Of another case's plan. None if it cannot stand here."""
-        try:
-            decisions = decisions_from(plan.model_dump(include=set(Decisions.model_fields)), self.problem, None)
-        except InputError:
-            return None
-        result = audit_decisions(self.problem, decisions)
-        return result if result.valid else None
+        return audit_elsewhere(self.problem, plan)
 
 
 Pair = tuple[Trial, Trial]
@@ -238,9 +230,7 @@ class Trials:
             weight = 2 if trial is self.base and rounds > 2 else 1
             allowed[trial] = max(_LEAST_SECONDS, weight * (self.clock.seconds_left - kept_seconds) / rounds)
             starts = {id(plan): plan for plan in (trial.best, self.base.best) if plan}
-            return Attempt(
-                trial.case, gaps[trial], allowed[trial], (*starts.values(),), trial.least_score, prove
-            )
+            return Attempt(trial.case, gaps[trial], allowed[trial], (*starts.values(),), trial.least_score, prove)
 
         def done(trial: Trial, outcome: Outcome) -> None:
             trial.tried, trial.least_score = True, max(trial.least_score, outcome.least_score)

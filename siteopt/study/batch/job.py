@@ -43,13 +43,13 @@ class Job:
         ways = self.commitment.ways(self.case) if self.commitment else [(None, self.case)]
         for kept, case in ways:  # noqa: B007
             starts = [self.start] if self.start else []
-            plan, found = search_problem(Problem(case), self.gap, clock, lambda _: None, starts, self.cuts)
+            plan, space, _ = search_problem(Problem(case), self.gap, clock, lambda _: None, starts, self.cuts)
             if plan.status != "infeasible":
                 break
         reasons = {"infeasible": "no plan meets every demand and limit", "no_plan": "no plan was found in time"}
         if kept:
             reasons["infeasible"] = f"the committed decisions cannot stand, even with {kept}"
-        cuts = found[0].relaxation.cuts_to_share() if found and self.cuts is None else {}
+        cuts = space.relaxation.cuts_to_share() if space and self.cuts is None else {}
         return Result(plan, case if kept else None, kept if plan.years else None, reasons.get(plan.status, ""), cuts)
 
 

@@ -1,0 +1,77 @@
+"""Writes the program, with its cuts, for another solver or for reading."""
+
+import re
+import tempfile
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import highspy
+import numpy as np
+
+import siteopt.model  # noqa: F401  It must be the first to import Pyomo.
+from siteopt.atomic import write_files
+from siteopt.findings import Place, refuse
+from siteopt.plan.files import check_writable
+from siteopt.solver.reduction import Reduction
+from siteopt.solver.workspace import Workspace
+
+_COMMENT_MARKS = {".lp": "\\", ".mps": "*"}
+_LONGEST_PART = 40
+
+
+def check_model_file(path: Path) -> Path:
+    if path.suffix.casefold() not in _COMMENT_MARKS or path.is_dir():
+        raise refuse(Place(str(path)), "the program cannot be written here", "Name a file that ends in .lp or .mps.")
+    check_writable(path.parent, "--write-model")
+    return path
+
+
+def write_model(space: Workspace, path: Path) -> None:
+    program, variant = space.program, space.goal.variant
+    reduction = Reduction(program.rows, variant, np.arange(len(variant.lower), dtype=np.int32))
+    highs, cuts = reduction.new_highs(variant), space.relaxation.lasting_cuts()
+    reduction.add_rows(highs, cuts)
+    whole = np.concatenate([space.layout.integers, space.layout.totals])
+    highs.changeColsIntegrality(len(whole), whole, np.full(len(whole), highspy.HighsVarType.kInteger.value, np.uint8))
+    for column, name in enumerate(_names(program.variables)):
+        highs.passColName(column, name)
+    rules = list(_names(program.constraints))
+    names = [*(rules[row] for row in reduction.used_rows), *(f"cut({n})" for n in range(len(cuts.lower)))]
+    for row, name in enumerate(names):
+        highs.passRowName(row, name)
+    # LP files cannot hold a row without limits.
+    model = highs.getLp()
+    free = np.flatnonzero(np.isinf(model.row_lower_) & np.isinf(model.row_upper_)).astype(np.int32)
+    highs.deleteRows(len(free), free)
+    suffix = path.suffix.casefold()
+    with tempfile.TemporaryDirectory() as folder:
+        if highs.writeModel(str(written := Path(folder, f"model{suffix}"))) == highspy.HighsStatus.kError:
+            raise RuntimeError("HiGHS could not write the program")
+        heading = "".join(f"{_COMMENT_MARKS[suffix]} {line}\n" for line in _heading(space))
+        write_files(path.parent, {path.name: heading.encode() + written.read_bytes()})
+
+
+def _heading(space: Workspace) -> Iterator[str]:
+    yield f"siteopt, {space.goal.kind}. The objective times {space.goal.unit:.17g} is the plan's value."
+    yield f"Money is in units of {space.money_unit:g}, power in MW, energy in GWh and CO2 in kilotonnes."
+    yield from (f"Period {period.index} is {period.date}." for period in space.problem.periods)
+    yield "The rows called cut stand for the hours. Away from the plan that was found, they can understate its cost."
+
+
+def _names(components: Iterable[Any]) -> Iterator[str]:
+    """Like `halls_so_far(abilene,liquid_170,2)`, in the characters that every solver reads."""
+    seen = Counter[str]()
+    for each in components:
+        key = each.index()
+        parts = [] if key is None else [_plain(str(part)) for part in (key if isinstance(key, tuple) else [key])]
+        seen[name := each.parent_component().local_name + f"({','.join(parts)})" * bool(parts)] += 1
+        yield name if seen[name] == 1 else f"{name}_{seen[name]}"
+
+
+def _plain(text: str) -> str:
+    letters = (each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
+    spelt = "".join(each if each.isascii() else f"u{ord(each):x}" for each in letters)
+    return re.sub(r"\W", "_", spelt)[:_LONGEST_PART] or "all"

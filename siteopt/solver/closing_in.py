@@ -17,6 +17,8 @@ _REACHES_WITHOUT_PROOF = 3
 _MOST_DOUBLINGS = 6
 """The tree is given up if so many rounds like its last, each twice as long as the one before, would not do."""
 _WORTH_A_ROUND = 3e-4
+_UNNOTICED_WORK = 1e7
+"""About a tenth of a second. The tree of a small case is searched that long even once the gap is proven."""
 
 
 class ClosingIn:
@@ -45,9 +47,8 @@ class ClosingIn:
             if prove and may_cut_sites:
                 may_cut_sites = False
                 self._cut_sites()
-            elif prove and (not has_many_sites or level >= len(REACHES)):
-                if not self._grow_tree(is_last_hope=level > len(REACHES)):
-                    return
+            elif prove and level >= len(REACHES) * has_many_sites and not self._grow_tree(level > len(REACHES)):
+                return
 
     def _improve(self, reach: Reach) -> bool:
         """Whether it made headway. A draft is finished here only if that should end the search."""
@@ -96,7 +97,7 @@ class ClosingIn:
         until = tree.work + max(tree.work, self._improver.work - self._work_matched)
         self._work_matched = self._improver.work
         standing.raise_bound(tree.bound)
-        while not (standing.proven or tree.is_done or tree.work >= until):
+        while not tree.is_done and tree.work < max(_UNNOTICED_WORK, 0 if standing.proven else until):
             tree.split_weakest()
             standing.raise_bound(tree.bound)
             standing.offer(tree.draft)

@@ -15,7 +15,7 @@ from siteopt.solver.rounding import Care, whole_racks
 from siteopt.solver.workspace import Candidate, Goal, Workspace
 
 _ATTEMPTS = 4
-_FINE = 1e-6
+_FINE, _ROUGH_GAP = 1e-6, 1e-3
 _NUDGE = 1e-6
 """Just above what the LP can tell from 0."""
 _CONTRACT_ROUNDS = 6
@@ -23,7 +23,7 @@ _CONTRACT_ROUNDS = 6
 
 def finish(space: Workspace, goal: Goal, draft: Floats, gap: float, care: Care) -> Iterator[Candidate]:
     """Yields better and better plans, so that the clock can stop it at any point after the first."""
-    roughly = care is not Care.FULL and is_slow_to_finish(space)
+    roughly = care is not Care.FULL and is_slow_to_finish(space, gap)
     precision = gap / 20 if roughly else min(gap / 10, max(gap / 200, 1e-5))
     for _ in range(_ATTEMPTS):
         cuts_before, found = space.relaxation.lasting_cut_count, False
@@ -40,9 +40,9 @@ def finish(space: Workspace, goal: Goal, draft: Floats, gap: float, care: Care) 
             return
 
 
-def is_slow_to_finish(space: Workspace) -> bool:
+def is_slow_to_finish(space: Workspace, gap: float) -> bool:
     """Then contracts are settled roughly while halls may still change, and tightly for the last plan."""
-    return space.relaxation.lasting_cut_count > 0 and space.layout.halls.size > 0
+    return gap >= _ROUGH_GAP and space.relaxation.lasting_cut_count > 0 and space.layout.halls.size > 0
 
 
 def _settle_contracts(space: Workspace, goal: Goal, x: Floats, precision: float, roughly: bool) -> Iterator[Candidate]:

@@ -33,6 +33,19 @@ class Slot:
     """By row and output."""
     centre: Floats | None = None
     """A running mean of recent solutions. Cuts taken there stop the LP from zigzagging."""
+    tilt: Floats | None = None
+    """The logarithm of the factor on each weight. It grows while its sign holds, and shrinks when that turns."""
+
+    def tilted(self, weights: Floats, excess: Floats) -> Floats:
+        """Dearer for the outputs that a real schedule has more of than the LP claims, and cheaper for the others.
+
+        The LP's prices come from its cuts, so cuts at those prices alone would hold them where they are.
+        """
+        sign, last = np.sign(excess), np.zeros(len(weights)) if self.tilt is None else self.tilt
+        size = np.where(last, np.abs(last) * np.where(sign * last > 0, 1.3, 0.6), 0.3)
+        self.tilt = sign * np.clip(size, 0.01, 0.7)
+        self.tilt[COST] = 0.0
+        return weights * np.exp(self.tilt)
 
     @property
     def key(self) -> str:
@@ -113,10 +126,12 @@ class Matching:
         if not (weights.any() if area.sites else (prices[COST + 1 :] > 1e-12).any()):
             return [], 0.0
         slot.centre = point if slot.centre is None else (slot.centre + point) / 2
-        cuts = self._cuts_at(slot, point, weights)
+        dispatch = area.dispatch(slot.mw(point), weights)
+        cuts = self._cuts(slot, point, dispatch)
         gain = max(0.0, -float(cuts[0] @ point)) * float((weights * slot.units).max())
         if slot.centre is not point:
-            cuts += self._cuts_at(slot, slot.centre, weights)
+            excess = dispatch.outputs - x[slot.outputs] * slot.units
+            cuts += self._cuts_at(slot, slot.centre, slot.tilted(weights, excess) if weights[COST] else weights)
         if 0 < weights[COST] * _DESPERATE * (1 + np.abs(area.hours.price_per_mwh).mean()) < weights.max():
             # The LP is paying with cost for a target that may be out of reach. Only this cut can tell it so.
             cuts += self._cuts_at(slot, point, weights - weights[COST] * area.only(COST))

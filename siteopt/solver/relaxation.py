@@ -91,7 +91,7 @@ class Relaxation:
         their cuts no longer move the objective.
         """
         for slot in self._matching.slots:
-            slot.centre = None
+            slot.centre = slot.tilt = None
         solution, checked_at = self._lp.solve(variant), -math.inf
         for number in range(1, _MOST_ROUNDS if self._matching.slots else 0):
             if solution is None:

@@ -79,6 +79,6 @@ class Standing:
             for candidate in finish(self.space, self.goal, draft, self.gap, care):
                 score = self.goal.score(candidate.audit)
                 if score <= self.score + AGREEMENT * abs(score):
-                    self.best, self.is_rough = candidate, not with_care and is_slow_to_finish(self.space)
+                    self.best, self.is_rough = candidate, not with_care and is_slow_to_finish(self.space, self.gap)
                     self._report(self)
         clock.reserve_seconds = min(1.2 * (clock.elapsed_seconds - started), clock.limit_seconds / 4)

@@ -14,7 +14,7 @@ from support.random_estates import random_estate
 from support.random_supplies import random_supply
 
 CASES = [(random_case, seed) for seed in (*range(20), 2143)] + [(random_estate, seed) for seed in range(25)]
-CASES += [(random_supply, seed) for seed in range(8, 26)]
+CASES += [(random_supply, seed) for seed in (*range(8, 26), 303)]
 
 
 @pytest.mark.parametrize(("draw", "seed"), CASES)

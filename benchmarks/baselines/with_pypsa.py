@@ -1,4 +1,4 @@
-"""A year of power procurement in PyPSA. It takes cases whose halls and racks are free, so that each site's load is known.
+"""A year of power procurement in PyPSA, for cases whose halls and racks are free, so that their load is known.
 
 Each market is a bus. Load is met by contracts, storage and the grid, and surplus is sold at the grid's price.
 

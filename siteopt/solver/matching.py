@@ -45,7 +45,7 @@ class Slot:
         size = np.where(last, np.abs(last) * np.where(sign * last > 0, 1.3, 0.6), 0.3)
         self.tilt = sign * np.clip(size, 0.01, 0.7)
         self.tilt[COST] = 0.0
-        return weights * np.exp(self.tilt)
+        return np.array(weights * np.exp(self.tilt))
 
     @property
     def key(self) -> str:

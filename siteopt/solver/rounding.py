@@ -35,10 +35,19 @@ def whole_racks(space: Workspace, goal: Goal, draft: Floats, gap: float, care: C
     more_halls = more_halls.within(layout.halls, np.round(draft[layout.halls]))
     whole = np.concatenate([layout.structure, layout.racks, layout.replicas])
     enough = near.objective.at(x) + allowed_loss * {Care.FIRST: math.inf, Care.QUICK: 2, Care.FULL: 1}[care]
+    # One idle rack is far within the gap, but a reader of the plan would see it.
+    fine = min(allowed_loss, 5e-5 * space.size(goal, draft))
     for variant in _ever_wider(space, more_halls, x):
         if variant is more_halls and best is not None and care is not Care.FULL:
             break
-        found = space.mip(variant, whole, start=best, mip_rel_gap=0.0, mip_abs_gap=allowed_loss, **QUICK)
+        found = space.mip(
+            variant,
+            whole,
+            start=best,
+            mip_rel_gap=0.0,
+            mip_abs_gap=allowed_loss if variant is more_halls else fine,
+            **QUICK,
+        )
         if found.x is not None and (best is None or found.value < near.objective.at(best)):
             best = found.x
         if best is not None and near.objective.at(best) <= enough:

@@ -111,7 +111,7 @@ def lower_the_cost(first: Search, report: Callable[[Search], None]) -> Search:
     space = first.space
     if first.best is None or first.goal.kind not in TWO_STAGES:
         return first
-    cheapest = Goal("min_cost", space.money_unit, space.cheapest(space.goal.variant, first.best.x))
+    cheapest = Goal("min_cost", space.money_unit, space.cheapest(space.goal.variant, first.best.x, first.score))
     second = Search(space, cheapest, first.gap, report, start=first.best)
     second.run()
     first.best = second.best

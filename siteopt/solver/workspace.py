@@ -14,7 +14,7 @@ from siteopt.engineering.hours import Floats
 from siteopt.model.build import build_model
 from siteopt.model.context import MWH_PER_UNIT, Context, Expression, total
 from siteopt.plan.audit import audit_decisions
-from siteopt.plan.proof import TWO_STAGES
+from siteopt.plan.proof import PRECISION, TWO_STAGES
 from siteopt.plan.schema import Audit
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock
@@ -85,11 +85,13 @@ class Workspace:
                 return Candidate(x, audit)
         return None
 
-    def cheapest(self, variant: Variant, x: Floats) -> Variant:
+    def cheapest(self, variant: Variant, x: Floats, audited_score: float = math.inf) -> Variant:
         """The variant that seeks the least cost for as much compute, or as little CO2, as `x` has."""
         score = self.goal.variant.objective
+        # Real schedules can emit less than `x` allows for.
+        most = min(score.at(x), audited_score + PRECISION * abs(audited_score) / 10)
         return replace(variant, objective=self.npv_cost).with_rows(
-            {self._score_row: (-math.inf, score.at(x) - score.constant)}
+            {self._score_row: (-math.inf, most - score.constant)}
         )
 
     def size(self, goal: Goal, x: Floats) -> float:

@@ -1,0 +1,155 @@
+"""The steps of the search against the plain model, warm starts, and the exported program."""
+
+import math
+from itertools import cycle
+
+import highspy
+import numpy as np
+import pytest
+from pytest import approx
+
+import siteopt
+from siteopt.problem.problem import Problem
+from siteopt.solver import closing_in, dive, lp
+from siteopt.solver.clock import Clock
+from siteopt.solver.site_cuts import SiteCuts
+from siteopt.solver.solve import solve_problem
+from siteopt.solver.tree import Tree
+from siteopt.solver.workspace import Workspace
+
+from support.cases import BUYER, DESIGN, SITE, SYSTEM, TWO_YEARS, daily, solved, write_case
+from support.command import run, run_json
+from support.plain_model import PlainModel
+from support.random_cases import random_case
+from support.random_estates import random_estate
+from support.random_supplies import random_supply
+
+CASES = [
+    (draw, seed) for draw in (random_case, random_estate, random_supply) for seed in (302, 303, 305, 306, 307, 308)
+]
+CHOICE = {
+    "horizon": TWO_YEARS,
+    "sites": [SITE | {"open_cost": 1e6}, SITE | {"name": "b", "open_cost": 2e6}],
+    "designs": [DESIGN | {"cost_per_mw": 1e6, "life_years": 2}],
+    "systems": [SYSTEM | {"life_years": 2}],
+    "workloads": [{"name": "work", "demand": 1250}],
+}
+
+
+def workspace(folder, case):
+    return Workspace(Problem(siteopt.load_case(write_case(folder, **case))), Clock(math.inf))
+
+
+@pytest.fixture(scope="module")
+def drawn(tmp_path_factory):
+    """Feasible cases, each with its relaxation and the plain model's optimum as a score."""
+    found = []
+    for draw, seed in CASES:
+        if (optimum := PlainModel(case := draw(seed)).optimum()) is not None:
+            space = workspace(tmp_path_factory.mktemp("case"), case)
+            found.append((case, space, space.relaxation.refine(space.goal.variant, 1e-6), optimum / space.goal.unit))
+            space.relaxation.mark_root()
+    return found
+
+
+def test_the_tree_s_bound_holds_at_every_step_and_ends_at_that_of_highs(drawn):
+    raised = 0
+    for _, space, relaxed, optimum in drawn:
+        tree, slack = Tree(space, space.goal.variant, math.inf), 1e-6 * (1 + abs(optimum))
+        while not tree.is_done:
+            tree.split_weakest()
+            assert tree.bound <= optimum + slack
+        by_highs = space.mip(space.goal.variant, space.layout.structure, mip_rel_gap=1e-9)
+        assert tree.bound == approx(by_highs.bound, abs=10 * slack)
+        raised += tree.bound > relaxed.value + 100 * slack
+    assert raised >= 5
+
+
+def test_site_cuts_keep_the_optimum_and_raise_the_bound(drawn, tmp_path):
+    raised = 0
+    for case, *_, optimum in drawn:
+        space, slack = workspace(tmp_path, case), 1e-6 * (1 + abs(optimum))
+        variant = space.goal.variant
+        relaxed = space.relaxation.refine(variant, 1e-6)
+        space.relaxation.add_for_good(SiteCuts(space).broken_by(relaxed, variant.objective, slack))
+        assert space.mip(variant, space.layout.integers, mip_rel_gap=1e-9).value <= optimum + slack
+        raised += space.relaxation.solve(variant).value > relaxed.value + 100 * slack
+    assert raised >= 2
+
+
+def test_the_ways_for_large_cases_hold_on_small_ones(drawn, tmp_path, monkeypatch):
+    for module, name in ((dive, "MANY_SITES"), (closing_in, "MANY_SITES"), (lp, "_WORTH_REDUCING")):
+        monkeypatch.setattr(module, name, 0)
+    for (case, space, _, optimum), gap in zip(drawn, cycle([1e-6, 0.02])):
+        plan, slack = solved(tmp_path, gap=gap, **case), 2e-6 * (1 + abs(optimum))
+        assert plan.status == "solved"
+        assert (
+            plan.objective.bound / space.goal.unit - slack <= optimum <= plan.objective.value / space.goal.unit + slack
+        )
+
+
+def test_a_start_is_the_first_plan_and_is_improved_on(tmp_path):
+    start = solved(tmp_path, **CHOICE)
+    case, values = siteopt.load_case(tmp_path, {"sites.b.open_cost": 0}), []
+    plan = solve_problem(Problem(case), 0, Clock(60), lambda now: values.append(now.value), start)
+    assert (values[0], plan.objective.value) == approx((16e6, 15e6))
+    assert [row.site for row in plan.sites] == ["b"]
+
+
+def test_a_start_that_stands_is_returned_when_there_is_no_time(tmp_path):
+    run("solve", write_case(tmp_path, **CHOICE), "-o", tmp_path / "out")
+    options = "-o", tmp_path / "out", "--start", tmp_path / "out", "--set", "systems.box.price=2e6"
+    code, plan = run_json("solve", tmp_path, *options, "--time-limit", 1e-3)
+    assert (code, plan["status"], plan["objective"]["bound"]) == (0, "stopped", None)
+    assert plan["npv_cost"] == approx(29e6) == siteopt.audit(tmp_path / "out", tmp_path / "out").npv_cost
+
+
+@pytest.mark.parametrize(
+    "change", [{"sites.a": None}, {"sites.a.grid_mw": 0.5}, {"workloads.work.demand": 3000}, {"horizon.last": 2027}]
+)
+def test_a_start_that_cannot_stand_changes_no_optimum(tmp_path, change):
+    start, case = solved(tmp_path, **CHOICE), siteopt.load_case(tmp_path, change)
+    assert siteopt.solve(case, 0, start=start).npv_cost == approx(siteopt.solve(case, 0).npv_cost)
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "words"),
+    [("--start", "none", "holds no decisions"), ("--start", "lost", "lost"), ("--write-model", "m.txt", ".lp or .mps")],
+)
+def test_bad_options_are_refused_before_the_solve(tmp_path, option, name, words):
+    run("solve", write_case(tmp_path), "-o", tmp_path / "none", "--set", "limits.capex=1")
+    result = run("solve", tmp_path, "-o", tmp_path / "out", option, tmp_path / name)
+    assert (result.exit_code, words in result.stderr, (tmp_path / "out").exists()) == (2, True, False)
+
+
+SUN = {"name": "sun", "market": "m", "kind": "solar", "output": daily(0, 1), "price_per_mwh": 30, "max_mw": 99}
+NAMES = [
+    SITE | {"name": name, "open_cost": 1e6 * n} for n, name in enumerate(["Zürich 1", "Zurich-1", "東京", "a<=b"], 1)
+]
+
+
+@pytest.mark.parametrize("suffix", ["lp", "MPS"])
+@pytest.mark.parametrize(
+    ("case", "name"),
+    [
+        (CHOICE | {"sites": NAMES}, "halls_so_far(Zurich_1,hall,0)"),
+        (
+            BUYER | {"contracts": [SUN | {"term_years": 1}], "limits": {"min_hourly_clean": 0.3}},
+            "contracts_size(sun,0)",
+        ),
+        (
+            {"objective": "max_profit", "workloads": [{"name": "w", "revenue_per_unit_year": 2e4}]},
+            "racks_bought(a,hall,box,0,1)",
+        ),
+    ],
+)
+def test_the_written_program_has_the_plan_s_optimum(tmp_path, case, name, suffix):
+    path, highs = tmp_path / f"model.{suffix}", highspy.Highs()
+    plan = siteopt.solve(write_case(tmp_path, **case), gap=0, write_model=path)
+    highs.silent()
+    assert highs.readModel(str(path)) == highspy.HighsStatus.kOk
+    highs.run()
+    unit = float(path.read_text(encoding="ascii").split(" times ")[1].split()[0])
+    assert highs.getObjectiveValue() * unit == approx(plan.objective.value, rel=1e-5)
+    names = highs.getLp().col_names_
+    assert (name in names, len(set(names))) == (True, np.size(names))

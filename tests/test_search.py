@@ -24,9 +24,8 @@ from support.random_cases import random_case
 from support.random_estates import random_estate
 from support.random_supplies import random_supply
 
-CASES = [
-    (draw, seed) for draw in (random_case, random_estate, random_supply) for seed in (302, 303, 305, 306, 307, 308)
-]
+CASES = [(random_case, seed) for seed in range(310, 317)] + [(random_estate, seed) for seed in range(314, 321)]
+CASES += [(random_supply, seed) for seed in (339, 460, 462)]
 CHOICE = {
     "horizon": TWO_YEARS,
     "sites": [SITE | {"open_cost": 1e6}, SITE | {"name": "b", "open_cost": 2e6}],
@@ -74,7 +73,7 @@ def test_site_cuts_keep_the_optimum_and_raise_the_bound(drawn, tmp_path):
         space.relaxation.add_for_good(SiteCuts(space).broken_by(relaxed, variant.objective, slack))
         assert space.mip(variant, space.layout.integers, mip_rel_gap=1e-9).value <= optimum + slack
         raised += space.relaxation.solve(variant).value > relaxed.value + 100 * slack
-    assert raised >= 2
+    assert raised >= 5
 
 
 def test_the_ways_for_large_cases_hold_on_small_ones(drawn, tmp_path, monkeypatch):

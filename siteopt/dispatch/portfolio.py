@@ -82,7 +82,8 @@ class _Mix:
 
     def __init__(self, positions: Sequence[Position], first: list[Dispatch], budgets: Sequence[Budget]) -> None:
         self.positions, self.budgets, self.base = positions, budgets, [dispatch.outputs for dispatch in first]
-        self.units = np.array([max(budget.size, 1e-9) / _SIZE for budget in budgets])
+        # A year with batteries and no load has budgets of size 0.
+        self.units = np.array([max(budget.size, 1e-3) / _SIZE for budget in budgets])
         self.columns: list[tuple[int, Schedule, Floats]] = []
         self.highs = highs = highspy.Highs()
         highs.silent()

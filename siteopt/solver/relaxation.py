@@ -99,7 +99,7 @@ class Relaxation:
                 break
             new_rows, gain = self._cuts_at_dual_prices(variant.objective, solution)
             if gain <= tolerance or not new_rows:
-                has_stalled, checked_at = roughly and solution.value - checked_at < tolerance / 2, solution.value
+                has_stalled, checked_at = roughly and solution.value - checked_at <= tolerance / 2, solution.value
                 needed = (
                     []
                     if has_stalled

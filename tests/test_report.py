@@ -189,6 +189,7 @@ def test_the_page_works_offline_in_a_browser(folder):
             assert len(drawn) == page.locator("figure").count() >= 9
             assert all(box["height"] > 50 and box["x"] + box["width"] <= width for box in drawn)
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.evaluate("document.fonts.ready.then(all => [...all].map(each => each.status))") == ["loaded"]
         page.locator('svg:visible [data-tip^="2029, </script>"]').first.hover()
         assert page.locator("#tip").inner_text() == "2029, </script>: 4,000"
         table = page.get_by_role("table", name="Commit in 2027")

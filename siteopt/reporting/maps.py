@@ -14,7 +14,9 @@ from siteopt.reporting.vega import Spec
 
 _EARTH_KM = 6371.0
 _SEA, _LAND = "#E8F0F6", "#FBFBFA"
-_LETTER_PX, _LINE_PX = 6.2, 13
+_LETTER_PX, _LINE_PX = 5.9, 13
+_Box = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
 
 
 @dataclass(frozen=True)
@@ -136,28 +138,32 @@ def map_spec(view: View, pins: Sequence[Pin], styles: dict[str, PinStyle], overl
 
 
 def _labels(view: View, pins: Sequence[Pin], xy: Floats) -> list[Spec]:
-    """Beside, above or below its pin. One that would cover another, or a labelled pin, is left out."""
+    """Each next to its pin. One is left out if it would cover another, or a labelled pin of like size."""
     named = [
         (pin, x, y, math.sqrt(pin.area_px) / 2) for pin, (x, y) in zip(pins, xy.tolist(), strict=True) if pin.label
     ]
-    boxes, labels = [(x - r - 2, y - r - 8, x + r + 2, y + r + 8) for _, x, y, r in named], []
-    own_boxes = dict(zip((id(each[0]) for each in named), list(boxes), strict=True))
+    taken: list[_Box] = []
+    labels = []
     for pin, x, y, r in reversed(named):
         width = _LETTER_PX * sum(2 if ord(letter) > 0x2E7F else 1 for letter in pin.label)
-        for left, middle in (
-            (x + r + 3, y),
-            (x - r - 3 - width, y),
-            (x - width / 2, y - r - 8),
-            (x - width / 2, y + r + 9),
-        ):
-            box = (left, middle - _LINE_PX / 2, left + width, middle + _LINE_PX / 2)
-            inside = min(box) >= 0 and box[2] <= view.width and box[3] <= view.height
-            if inside and not any(
-                box[0] < b[2] and b[0] < box[2] and box[1] < b[3] and b[1] < box[3]
-                for b in boxes
-                if b is not own_boxes[id(pin)]
-            ):
-                boxes.append(box)
-                labels.append({"x": round(left, 1), "y": round(middle, 1), "text": pin.label})
-                break
+        corners = [(x + r + 3, y - _LINE_PX / 2), (x - r - 3 - width, y - _LINE_PX / 2)]
+        corners += [
+            (left, top) for left in (x - width / 2, x - r, x + r - width) for top in (y - r - 2 - _LINE_PX, y + r + 2)
+        ]
+        boxes = [(left, top, left + width, top + _LINE_PX) for left, top in corners]
+        inside = [box for box in boxes if min(box) >= 0 and box[2] <= view.width and box[3] <= view.height]
+        others = [(size, (a - size, b - size, a + size, b + size)) for other, a, b, size in named if other is not pin]
+        free = (
+            box
+            for least in (0, 0.7 * r)
+            for box in inside
+            if not any(_overlap(box, each) for each in (*taken, *(dot for size, dot in others if size >= least)))
+        )
+        if box := next(free, None):
+            taken.append(box)
+            labels.append({"x": round(box[0], 1), "y": round(box[1] + _LINE_PX / 2, 1), "text": pin.label})
     return labels
+
+
+def _overlap(a: _Box, b: _Box) -> bool:
+    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]

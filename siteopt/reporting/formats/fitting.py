@@ -3,7 +3,11 @@
 import math
 import unicodedata
 
+import numpy as np
+
 from siteopt.reporting.content import Table, text_of
+
+_LONGEST_WORD, _PADDING = 24, 3
 
 
 def letters(text: str) -> int:
@@ -12,27 +16,27 @@ def letters(text: str) -> int:
 
 
 def column_shares(table: Table, room_letters: float) -> list[float]:
-    """Each column first gets its longest word, and then the narrow ones their whole texts."""
-    least, most = [], []
+    """Each column first gets its longest word. The rest of the room goes where it saves the most wrapping."""
+    widths, sizes = [], []
     for index, header in enumerate(table.headers):
         texts = [text_of(row[index]) for row in table.rows]
         words = [
             *header.split(),
             *(texts if table.numeric[index] else (word for text in texts for word in text.split())),
         ]
-        least.append(2.5 + min(24, max(map(letters, words), default=1)))
-        most.append(max(least[-1], 3 + min(70, max(map(letters, [header, *texts])))))
-    # The level to which the wider columns can be filled.
-    level = next(
-        (
-            n
-            for n in range(75, 0, -1)
-            if sum(min(high, max(low, n)) for low, high in zip(least, most, strict=True)) <= room_letters
-        ),
-        0,
-    )
-    widths = [min(high, max(low, level)) for low, high in zip(least, most, strict=True)]
-    return [width / sum(widths) for width in widths]
+        widths.append(min(_LONGEST_WORD, max(map(letters, words), default=1)) or 1)
+        sizes.append(np.array([letters(text) for text in (header, *texts)]))
+    while (spare := int(room_letters - sum(widths) - _PADDING * len(widths))) > 0:
+        # A tall cell makes its whole row tall, hence the squares.
+        steps = np.arange(spare + 1)
+        lines = [np.ceil(each[:, None] / (width + steps)) for each, width in zip(sizes, widths, strict=True)]
+        wrapping = np.array([(each**2).sum(axis=0) for each in lines])
+        saved_per_letter = (wrapping[:, :1] - wrapping[:, 1:]) / steps[1:]
+        if not saved_per_letter.any():
+            break
+        column, step = divmod(int(saved_per_letter.argmax()), spare)
+        widths[column] += step + 1
+    return [(width + _PADDING) / (sum(widths) + _PADDING * len(widths)) for width in widths]
 
 
 def line_count(text: str, room_letters: float) -> int:

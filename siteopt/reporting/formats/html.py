@@ -10,17 +10,23 @@ from pathlib import Path
 
 from siteopt.reporting.charts import chart_svg
 from siteopt.reporting.content import Block, Cell, Map, Report, Table, text_of
+from siteopt.reporting.formats.fitting import column_shares
 from siteopt.reporting.options import Options
+from siteopt.resources import FONTS_DIR
 
 _WIDE, _HALF, _NARROW = 820, 440, 340
-_TALL_ROWS, _LONG_CELL = 30, 40
+_TALL_ROWS, _LONG_CELL, _PAGE_LETTERS = 30, 40, 130
 _HERE = Path(__file__).parent
 
 
 def render(report: Report, options: Options) -> bytes:
     css, script = ((_HERE / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    policy = (
+        f"default-src 'none'; img-src data:; font-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    )
+    font = base64.b64encode((FONTS_DIR / "Arimo-Latin.woff2").read_bytes()).decode()
+    css += f'@font-face {{ font-family: "Arimo Latin"; src: url(data:font/woff2;base64,{font}); }}'
     page = _Page()
     sections = [
         f'<section id="part-{number}"><p class="topic">{escape(each.topic)}</p><h2>{escape(each.title)}</h2>'
@@ -113,7 +119,10 @@ def _table(table: Table) -> str:
         return f"<td{kind}{long}{value}>{escape(text_of(content))}</td>"
 
     head = "".join(
-        f'<th scope="col"{k}><button>{escape(h)}</button></th>' for h, k in zip(table.headers, kinds, strict=True)
+        f'<th scope="col"{kind} style="width:{share:.0%}"><button>{escape(header)}</button></th>'
+        for header, kind, share in zip(
+            table.headers, kinds, column_shares(table.shortened(_TALL_ROWS), _PAGE_LETTERS), strict=True
+        )
     )
     body = "".join(f"<tr>{''.join(map(cell, row, kinds))}</tr>" for row in table.rows)
     tall = " tall" * (len(table.rows) > _TALL_ROWS)

@@ -149,7 +149,7 @@ class _Slides:
             shape = self._heatmap(slide, block, room, 7 * self._scale)
         else:
             if block.horizontal:
-                room = room._replace(height=min(room.height, (90 + 34 * len(block.categories)) * self._scale))
+                room = room._replace(height=min(room.height, (130 + 48 * len(block.categories)) * self._scale))
             shape = add_chart(
                 slide, block, room, min(size, room.height / len(block.categories) / 3) if block.horizontal else size
             )

@@ -1,6 +1,7 @@
 """A workbook whose totals, discounting and NPV are live formulas. Text is always written as text."""
 
 import io
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 
-from siteopt.reporting.content import Cash, Number, Report, Sheet, Table
+from siteopt.reporting.content import Cash, Number, Report, Sheet, Table, text_of
 from siteopt.reporting.formats.fitting import letters, line_count
 from siteopt.reporting.options import PAPERS, Options
 from siteopt.reporting.style import BLUE, INK, MUTED, PAPER
@@ -52,8 +53,8 @@ class _Book:
     def __init__(self, workbook: Any, options: Options) -> None:
         self._workbook, self._options = workbook, options
         self._formats: dict[str, Any] = {}
-        symbol = "".join(f"\\{letter}" for letter in options.currency)
-        self._money = f"{symbol}#,##0;-{symbol}#,##0"
+        self._symbol = "".join(f"\\{letter}" for letter in options.currency)
+        self._money = f"{self._symbol}#,##0;-{self._symbol}#,##0"
 
     def _look(self, **properties: Any) -> Any:
         if (key := repr(properties)) not in self._formats:
@@ -67,24 +68,28 @@ class _Book:
         sheet.hide_gridlines(2)
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
+        sheet.set_footer("&L&A&RPage &P of &N")
         sheet.set_paper(9 if PAPERS[self._options.paper.casefold()] == "a4" else 1)
         return sheet
 
     def _put(self, sheet: Any, row: int, column: int, value: Any, **look: Any) -> None:
         if isinstance(value, Number):
-            number_format = (
-                "0.0%"
-                if value.text.endswith("%")
-                else _number_format(value.value) + '" MW"' * value.text.endswith(" MW")
-            )
-            in_money = self._options.currency and self._options.currency in value.text and abs(value.value) >= 100
-            sheet.write_number(
-                row, column, value.value, self._look(num_format=self._money if in_money else number_format, **look)
-            )
+            sheet.write_number(row, column, value.value, self._look(num_format=self._format_like(value), **look))
         elif isinstance(value, int | float) and not isinstance(value, bool):
             sheet.write_number(row, column, value, self._look(**{"num_format": _number_format(value)} | look))
         elif value is not None:
             sheet.write_string(row, column, str(value), self._look(**look))
+
+    def _format_like(self, number: Number) -> str:
+        """More digits than its text has, with the same unit."""
+        if number.text.endswith("%"):
+            return "0.0%"
+        unit = re.search(r"( MW| t|/MWh|/kW-month)\*?$", number.text)
+        suffix = f'"{unit[0]}"' if unit else ""
+        if not self._options.currency or self._options.currency not in number.text:
+            return _number_format(number.value) + suffix
+        digits = "" if abs(number.value) >= 1000 or not number.value else ".00#"
+        return f"{self._symbol}#,##0{digits}{suffix};-{self._symbol}#,##0{digits}{suffix}"
 
     def _headers(self, sheet: Any, row: int, headers: Sequence[Any], numeric: Sequence[bool]) -> None:
         for column, (header, right) in enumerate(zip(headers, numeric, strict=True)):
@@ -99,6 +104,7 @@ class _Book:
 
     def summary(self, report: Report) -> None:
         sheet = self._sheet("Summary")
+        sheet.fit_to_pages(1, 1)
         for column, width in enumerate((30, 22, 60)):
             sheet.set_column(column, column, width)
         row = self._paragraph(sheet, 0, report.title, 11, bold=True)
@@ -258,6 +264,8 @@ class _Book:
                 sheet.set_row(row + 1, 41 if max(map(len, table.headers)) > 24 else 28)
                 self._headers(sheet, row + 1, table.headers, numeric := table.numeric)
                 for row, cells in enumerate(table.rows, row + 2):  # noqa: B020
+                    if (lines := max(line_count(text_of(cell), _WIDEST) for cell in cells)) > 1:
+                        sheet.set_row(row, 2 + 13 * lines)
                     for column, cell in enumerate(cells):
                         align = (
                             {"align": "right"}
@@ -265,7 +273,11 @@ class _Book:
                             else {"align": "left", "indent": int(column > 0), "text_wrap": True}
                         )
                         self._put(sheet, row, column, cell, **align)
-                        size = letters(cell) if isinstance(cell, str) else len(f"{cell.value:,.0f}") + 6
+                        size = (
+                            letters(cell)
+                            if isinstance(cell, str)
+                            else max(len(f"{cell.value:,.0f}") + 6, len(cell.text))
+                        )
                         widths[column] = max(widths.get(column, 0), size, *map(len, table.headers[column].split()))
                 self._put(sheet, row + 1, 0, table.note or None, font_color=MUTED)
                 row += 3

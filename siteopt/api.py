@@ -15,7 +15,7 @@ from siteopt.findings import Findings, Place, refuse
 from siteopt.plan.audit import audit_decisions
 from siteopt.plan.decisions import decisions_from
 from siteopt.plan.files import check_writable, plan_file, read_plan, read_plan_data, write_plan
-from siteopt.plan.schema import Audit, Plan
+from siteopt.plan.schema import Audit, Figures, Plan
 from siteopt.problem.checks import check_problem
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock
@@ -255,7 +255,8 @@ def solve_on_clock(
     from siteopt.study.remedies import find_remedies
 
     path = None if model_file is None else check_model_file(Path(model_file))
-    plan = solve_problem(Problem(case), gap, clock, on_progress, None if start is None else _start(start), path)
+    problem = Problem(case)
+    plan = solve_problem(problem, gap, clock, on_progress, None if start is None else _start(start, problem), path)
     if plan.status != "infeasible" or not remedies:
         return plan
     conflicts, found = find_remedies(case, clock, lambda step: on_progress(Progress(step, case.objective)))
@@ -374,7 +375,10 @@ def report_of_a_solve(plan: Plan, case: Case, folder: Path) -> Path:
     return write_report(plan_report(Facts(case, plan, Options())), folder, ["html"], Options())[0]
 
 
-def _start(given: Plan | PathLike) -> Plan:
+def _start(given: Plan | PathLike, problem: Problem) -> Figures:
+    if not isinstance(given, Plan) and "objective" not in (data := read_plan_data(path := plan_file(Path(given)))):
+        # Written by hand, it has decisions and no figures.
+        return audit_decisions(problem, decisions_from(data, problem, shown(path)))
     plan = given if isinstance(given, Plan) else load_plan(given)
     if not plan.years:
         place = Place("start" if isinstance(given, Plan) else shown(Path(given)))

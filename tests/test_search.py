@@ -1,5 +1,6 @@
 """The steps of the search against the plain model, warm starts, and the exported program."""
 
+import json
 import math
 from itertools import cycle
 
@@ -101,6 +102,21 @@ def test_a_start_that_stands_is_returned_when_there_is_no_time(tmp_path):
     code, plan = run_json("solve", tmp_path, *options, "--time-limit", 1e-3)
     assert (code, plan["status"], plan["objective"]["bound"]) == (0, "stopped", None)
     assert plan["npv_cost"] == approx(29e6) == siteopt.audit(tmp_path / "out", tmp_path / "out").npv_cost
+    assert plan["run"]["start"] == {"valid": True, "value": approx(29e6)}
+
+
+def test_decisions_written_by_hand_are_a_start_and_the_output_says_whether_they_stand(tmp_path):
+    tables = solved(tmp_path, **CHOICE).model_dump(mode="json", include={"sites", "halls", "racks"})
+    (start := tmp_path / "mine.json").write_text(json.dumps(tables))
+    options = "-o", tmp_path / "out", "--start", start, "--no-report"
+    assert "passes this case's audit as it is, at $16" in run("solve", tmp_path, *options).stdout
+    assert "only a hint" in run("solve", tmp_path, *options, "--set", "sites.a.grid_mw=0.5").stdout
+
+
+def test_the_program_is_written_with_a_key_to_like_names_even_when_there_is_no_time(tmp_path):
+    siteopt.solve(write_case(tmp_path, **CHOICE | {"sites": NAMES}), time_limit=1e-6, write_model=tmp_path / "m.lp")
+    text = (tmp_path / "m.lp").read_text(encoding="ascii")
+    assert ('Zurich_1_2 stands for "Zurich-1"' in text, "is_open(Zurich_1_2,0)" in text) == (True, True)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from siteopt.case.case import origin_of
 from siteopt.case.files.content import shown
 from siteopt.cli import exits
 from siteopt.cli.progress import live_progress
-from siteopt.cli.summary import print_figures, print_remedies, verdict
+from siteopt.cli.summary import print_figures, print_remedies, start_text, verdict
 from siteopt.cli.terminal import console, default_folder, print_json, print_plan_warnings, print_warnings
 from siteopt.plan.files import PREVIOUS, check_destination, plan_json
 
@@ -45,6 +45,8 @@ def solve_case(
     else:
         screen = console()
         screen.print(f"{case.name}: {verdict(plan)}", style="bold")
+        if plan.run and plan.run.start:
+            screen.print(start_text(plan.run.start, case.objective), soft_wrap=True)
         if plan.years:
             print_figures(screen, plan, case)
         if plan.status == "infeasible":

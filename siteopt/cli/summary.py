@@ -14,8 +14,8 @@ from siteopt.case.values import in_year
 from siteopt.cli.headlines import headlines
 from siteopt.cli.terminal import table
 from siteopt.findings import listed
-from siteopt.plan.schema import Figures, Plan, Remedy, YearRow
-from siteopt.wording import counted, money, number, percent
+from siteopt.plan.schema import Figures, Plan, Remedy, Start, YearRow
+from siteopt.wording import counted, money, number, objective_text, percent
 
 _MOST_ROWS = 20
 _MOST_CONTRACTS = 12
@@ -54,6 +54,12 @@ def verdict(plan: Plan) -> str:
     if plan.status == "solved" and run.ended_by in ("time_limit", "interrupt"):
         proof += f" The search for a lower cost was stopped {ending}."
     return f"{opening}. {proof}"
+
+
+def start_text(start: Start, kind: str) -> str:
+    if start.value is None:
+        return "The start breaks this case's rules or names, so it was only a hint; `siteopt audit` says why."
+    return f"The start passes this case's audit as it is, at {objective_text(kind, start.value)}."
 
 
 def print_remedies(screen: Console, plan: Plan, out_of_time: bool) -> None:

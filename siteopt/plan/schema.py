@@ -355,6 +355,13 @@ class Audit(Figures):
     notes: tuple[str, ...] = ()
 
 
+class Start(Saved):
+    """The plan that a search began with, as it stands in this case."""
+
+    valid: bool
+    value: float | None
+
+
 class Run(Saved):
     """How a plan was made."""
 
@@ -366,6 +373,7 @@ class Run(Saved):
     versions: dict[str, str]
     inputs_digest: str | None = None
     """Tells whether the bound still holds for the inputs that are saved beside the plan."""
+    start: Start | None = None
 
 
 class Remedy(Saved):

@@ -1,10 +1,11 @@
 """Writes the program, with its cuts, for another solver or for reading."""
 
+import json
 import re
 import tempfile
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from siteopt.solver.reduction import Reduction
 from siteopt.solver.workspace import Workspace
 
 _COMMENT_MARKS = {".lp": "\\", ".mps": "*"}
-_LONGEST_PART = 40
+_LONGEST_PART, _LONGEST_LEGEND = 40, 190
 
 
 def check_model_file(path: Path) -> Path:
@@ -36,10 +37,11 @@ def write_model(space: Workspace, path: Path) -> None:
     reduction.add_rows(highs, cuts)
     whole = np.concatenate([space.layout.integers, space.layout.totals])
     highs.changeColsIntegrality(len(whole), whole, np.full(len(whole), highspy.HighsVarType.kInteger.value, np.uint8))
-    for column, name in enumerate(_names(program.variables)):
-        highs.passColName(column, name)
-    rules = list(_names(program.constraints))
-    names = [*(rules[row] for row in reduction.used_rows), *(f"cut({n})" for n in range(len(cuts.lower)))]
+    spellings = _spellings([*program.variables, *program.constraints])
+    for column, variable in enumerate(program.variables):
+        highs.passColName(column, _name(variable, spellings))
+    names = [_name(program.constraints[row], spellings) for row in reduction.used_rows]
+    names += [f"cut({n})" for n in range(len(cuts.lower))]
     for row, name in enumerate(names):
         highs.passRowName(row, name)
     # LP files cannot hold a row without limits.
@@ -50,25 +52,41 @@ def write_model(space: Workspace, path: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         if highs.writeModel(str(written := Path(folder, f"model{suffix}"))) == highspy.HighsStatus.kError:
             raise RuntimeError("HiGHS could not write the program")
-        heading = "".join(f"{_COMMENT_MARKS[suffix]} {line}\n" for line in _heading(space))
+        heading = "".join(f"{_COMMENT_MARKS[suffix]} {line}\n" for line in _heading(space, spellings))
         write_files(path.parent, {path.name: heading.encode() + written.read_bytes()})
 
 
-def _heading(space: Workspace) -> Iterator[str]:
+def _heading(space: Workspace, spellings: dict[str, str]) -> Iterator[str]:
     yield f"siteopt, {space.goal.kind}. The objective times {space.goal.unit:.17g} is the plan's value."
     yield f"Money is in units of {space.money_unit:g}, power in MW, energy in GWh and CO2 in kilotonnes."
     yield from (f"Period {period.index} is {period.date}." for period in space.problem.periods)
     yield "The rows called cut stand for the hours. Away from the plan that was found, they can understate its cost."
+    for text, spelling in spellings.items():
+        if text and spelling != text.replace("-", "_"):
+            yield f"{spelling} stands for {json.dumps(text)[:_LONGEST_LEGEND]}."
 
 
-def _names(components: Iterable[Any]) -> Iterator[str]:
-    """Like `halls_so_far(abilene,liquid_170,2)`, in the characters that every solver reads."""
-    seen = Counter[str]()
-    for each in components:
-        key = each.index()
-        parts = [] if key is None else [_plain(str(part)) for part in (key if isinstance(key, tuple) else [key])]
-        seen[name := each.parent_component().local_name + f"({','.join(parts)})" * bool(parts)] += 1
-        yield name if seen[name] == 1 else f"{name}_{seen[name]}"
+def _parts(component: Any) -> tuple[Any, ...]:
+    key = component.index()
+    return () if key is None else key if isinstance(key, tuple) else (key,)
+
+
+def _spellings(components: Iterable[Any]) -> dict[str, str]:
+    """Each of the user's names in the characters that every solver reads, and unlike every other."""
+    texts = dict.fromkeys(str(part) for each in components for part in _parts(each))
+    spellings: dict[str, str] = {}
+    taken = set()
+    for text in sorted(texts, key=lambda text: _plain(text) != text):
+        choices = (_plain(text) + f"_{number}" * (number > 1) for number in count(1))
+        spellings[text] = next(each for each in choices if each not in taken)
+        taken.add(spellings[text])
+    return spellings
+
+
+def _name(component: Any, spellings: dict[str, str]) -> str:
+    """Like `halls_so_far(abilene,liquid_170,2)`."""
+    parts = [spellings[str(part)] for part in _parts(component)]
+    return str(component.parent_component().local_name + f"({','.join(parts)})" * bool(parts))
 
 
 def _plain(text: str) -> str:

@@ -15,7 +15,7 @@ from siteopt.case.schema import ObjectiveKind
 from siteopt.findings import InputError
 from siteopt.plan.audit import audit_elsewhere
 from siteopt.plan.proof import PRECISION, is_better, objective_of, score_of, sign_of, with_figures
-from siteopt.plan.schema import Figures, Objective, Plan, Run, Status
+from siteopt.plan.schema import Figures, Objective, Plan, Run, Start, Status
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock, OutOfTime
 from siteopt.solver.export import write_model
@@ -59,6 +59,11 @@ def solve_problem(
         bound = plan.objective.bound
         plan = with_figures(plan, known, -math.inf if bound is None else sign_of(problem.case.objective) * bound)
         plan = plan.model_copy(update={"warnings": (*map(str, problem.case.warnings), *known.warnings)})
+    if start and plan.run:
+        record = Start(valid=known is not None, value=known.objective.value if known else None)
+        plan = plan.model_copy(update={"run": plan.run.model_copy(update={"start": record})})
+    if model_file and space is None and not clock.interrupted:
+        space = Workspace(problem, Clock(math.inf))
     if model_file and (failure := _try_to_write(space, model_file)):
         plan = plan.model_copy(update={"warnings": (*plan.warnings, f"the program was not written: {failure}")})
     return plan
@@ -67,7 +72,7 @@ def solve_problem(
 def _try_to_write(space: Workspace | None, path: Path) -> str | None:
     """A full disk must not cost the plan."""
     if space is None:
-        return "time ran out while it was being built. Allow more with --time-limit."
+        return "Ctrl-C came while it was being built."
     try:
         write_model(space, path)
     except InputError as error:

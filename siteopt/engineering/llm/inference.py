@@ -139,16 +139,25 @@ def replicas(shape: ModelShape, gpu: Accelerator, lowest: Precision) -> list[Rep
     ]
 
 
-@lru_cache(maxsize=1024)
 def best_service(
     job: Serving, gpu: Accelerator, lowest: Precision, most_request_seconds: float, requests_per_s: float = math.inf
 ) -> Service | None:
     """The fewest GPUs for `requests_per_s`, with no request taking longer than the limit. None if there is no way."""
+    best, best_rate = None, 0.0
+    for service in _fullest_services(job, gpu, lowest, most_request_seconds):
+        useful_rate = min(service.requests_per_s_per_gpu, requests_per_s / service.replica.gpus)
+        # A larger replica, or fewer bits, must earn its place.
+        if best is None or useful_rate > 1.02 * best_rate:
+            best, best_rate = service, useful_rate
+    return best
 
-    def useful(service: Service) -> float:
-        return min(service.requests_per_s_per_gpu, requests_per_s / service.replica.gpus)
 
-    best = None
+@lru_cache(maxsize=1024)
+def _fullest_services(
+    job: Serving, gpu: Accelerator, lowest: Precision, most_request_seconds: float
+) -> tuple[Service, ...]:
+    """Each replica with its largest batch that is fast enough. Demand plays no part, so all periods share these."""
+    services = []
     for replica in replicas(job.shape, gpu, lowest):
         low, high = 0, most_sequences(job, gpu, replica) // replica.attention_copies
         while low < high and most_request_seconds < math.inf:
@@ -157,11 +166,9 @@ def best_service(
                 serve(job, gpu, replica, middle * replica.attention_copies).request_seconds <= most_request_seconds
             )
             low, high = (middle, high) if fast_enough else (low, middle - 1)
-        service = serve(job, gpu, replica, high * replica.attention_copies) if high else None
-        # A larger replica, or fewer bits, must earn its place.
-        if service and (best is None or useful(service) > 1.02 * useful(best)):
-            best = service
-    return best
+        if high:
+            services.append(serve(job, gpu, replica, high * replica.attention_copies))
+    return tuple(services)
 
 
 def fewest_gpus(job: Serving, gpu: Accelerator, lowest: Precision) -> int:

@@ -1,6 +1,7 @@
 """Better plans and a higher bound by turns, for as long as either makes headway."""
 
 import math
+from itertools import islice
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from siteopt.solver.dive import MANY_SITES, at_sites_in_use
 from siteopt.solver.improve import REACHES, Improver, Reach
 from siteopt.solver.site_cuts import SiteCuts
 from siteopt.solver.standing import Standing
+from siteopt.solver.swaps import Swapper
 from siteopt.solver.tree import Tree
 
 _HEADWAY = 0.1
@@ -16,6 +18,7 @@ _HEADWAY = 0.1
 _REACHES_WITHOUT_PROOF = 3
 _MOST_DOUBLINGS = 6
 """The tree is given up if so many rounds like its last, each twice as long as the one before, would not do."""
+_SWAPS = 3
 _WORTH_A_ROUND = 3e-4
 _UNNOTICED_WORK = 1e7
 """About a tenth of a second. The tree of a small case is searched that long even once the gap is proven."""
@@ -26,6 +29,7 @@ class ClosingIn:
         self._standing, self._space, self._variant = standing, standing.space, standing.goal.variant
         self._improver, self._guide = Improver(standing.space, standing.goal, standing.gap), relaxed
         self._tree: Tree | None = None
+        self._swapper = Swapper(standing.space, standing.goal, self._improver)
         self._lowest = math.inf
         """Of all drafts, also those that could not be made whole."""
         self._rounding = 0.0
@@ -36,8 +40,9 @@ class ClosingIn:
         standing, level, has_many_sites = self._standing, 0, len(self._space.problem.sites) > MANY_SITES
         # Among many sites a tree is far too slow, and among few the cuts only slow it down.
         may_cut_sites = has_many_sites and len(self._space.models) == 1
+        may_swap = prove and not has_many_sites and len(self._space.models) == 1
         while not standing.proven:
-            if level < len(REACHES) and self._improve(REACHES[level]):
+            if (level < len(REACHES) and self._improve(REACHES[level])) or (level and may_swap and self._swap()):
                 level = 0
                 continue
             level += 1
@@ -65,6 +70,18 @@ class ClosingIn:
                 if standing.proven:
                     break
         return before - self._lowest > _HEADWAY * max(0.0, standing.excess(self._lowest + self._rounding))
+
+    def _swap(self) -> bool:
+        """Whether it made headway."""
+        standing = self._standing
+        standing.enter("improving")
+        if (draft := self._best_draft() if standing.draft is None else standing.draft) is None:
+            return False
+        for found in islice(self._swapper.drafts(draft, self._guide), _SWAPS):
+            if (value := self._variant.objective.at(found)) < self._lowest:
+                standing.draft, self._lowest = found, value
+                return True
+        return False
 
     def _best_draft(self) -> Floats | None:
         """The best plan with fractional racks, like the drafts that have to beat it."""

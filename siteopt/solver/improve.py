@@ -46,9 +46,7 @@ class Improver:
         for group, helpers in self._groups(used, reach):
             variant = self._around(draft, group, helpers)
             if not reach.any_kind:
-                kinds = layout.kind_of[np.maximum(draft, guide) > WHOLE]
-                unused = (layout.kind_of >= 0) & ~np.isin(layout.kind_of, kinds)
-                variant = variant.within(np.flatnonzero(unused).astype(np.int32), upper=0.0)
+                variant = only_those_in(variant, layout.kind_of, np.maximum(draft, guide) > WHOLE)
             tree = Tree(space, variant, objective.at(draft) - worthwhile)
             tree.seek_drafts(reach.solves)
             self.work += tree.work
@@ -78,3 +76,9 @@ class Improver:
             nearness = self._shares_work[group][:, used].mean(axis=0) + random.random_sample(len(used)) / 2
             waiting = [site for site in waiting if site not in group]
             yield group, used[np.argsort(-nearness)][: _HELPING_SITES + reach.sites].tolist()
+
+
+def only_those_in(variant: Variant, group_of: np.ndarray, is_used: np.ndarray) -> Variant:
+    """Without the groups of columns of which none is used."""
+    unused = (group_of >= 0) & ~np.isin(group_of, group_of[is_used])
+    return variant.within(np.flatnonzero(unused).astype(np.int32), upper=0.0)

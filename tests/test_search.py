@@ -13,8 +13,10 @@ import siteopt
 from siteopt.problem.problem import Problem
 from siteopt.solver import closing_in, dive, lp
 from siteopt.solver.clock import Clock
+from siteopt.solver.improve import Improver, only_those_in
 from siteopt.solver.site_cuts import SiteCuts
 from siteopt.solver.solve import solve_problem
+from siteopt.solver.swaps import Swapper
 from siteopt.solver.tree import Tree
 from siteopt.solver.workspace import Workspace
 
@@ -86,6 +88,18 @@ def test_the_ways_for_large_cases_hold_on_small_ones(drawn, tmp_path, monkeypatc
         assert (
             plan.objective.bound / space.goal.unit - slack <= optimum <= plan.objective.value / space.goal.unit + slack
         )
+
+
+def test_a_swap_moves_a_draft_to_the_cheaper_site_once(tmp_path):
+    space = workspace(tmp_path, CHOICE)
+    variant, site_of = space.goal.variant, space.layout.site_of
+    guide = space.relaxation.solve(variant).x
+    at_b = only_those_in(variant, site_of, site_of == 1)
+    draft = dive.first_draft(space, at_b, space.relaxation.solve(at_b).x)
+    swapper = Swapper(space, space.goal, Improver(space, space.goal, 0))
+    (swapped,) = swapper.drafts(draft, guide)
+    assert (variant.objective.at(draft) - variant.objective.at(swapped)) * space.goal.unit == approx(1e6)
+    assert list(swapper.drafts(draft, guide)) == []
 
 
 def test_a_start_is_the_first_plan_and_is_improved_on(tmp_path):

@@ -34,7 +34,7 @@ class ClosingIn:
         """Of all drafts, also those that could not be made whole."""
         self._rounding = 0.0
         """What making a draft whole has last cost."""
-        self._work_matched = 0.0
+        self._work_matched, self._longest_stall = 0.0, 0
 
     def run(self, prove: bool) -> None:
         standing, level, has_many_sites = self._standing, 0, len(self._space.problem.sites) > MANY_SITES
@@ -52,7 +52,7 @@ class ClosingIn:
             if prove and may_cut_sites:
                 may_cut_sites = False
                 self._cut_sites()
-            elif prove and level >= len(REACHES) * has_many_sites and not self._grow_tree(level > len(REACHES)):
+            elif prove and level >= len(REACHES) * has_many_sites and not self._grow_tree(level):
                 return
 
     def _improve(self, reach: Reach) -> bool:
@@ -105,14 +105,16 @@ class ClosingIn:
             if not relaxed or relaxed.value - before < size * _WORTH_A_ROUND:
                 break
 
-    def _grow_tree(self, is_last_hope: bool) -> bool:
-        """By as much work as it has had, or as improving has had since. Returns whether it is worth going on."""
-        standing, bound = self._standing, self._standing.bound
+    def _grow_tree(self, level: int) -> bool:
+        """By as much work as improving has had since. Returns whether it is worth going on."""
+        standing, bound, is_last_hope = self._standing, self._standing.bound, level > len(REACHES)
         standing.enter("proving")
         tree = self._tree = self._tree or Tree(self._space, self._variant, standing.score)
         tree.cutoff = min(tree.cutoff, standing.score)
-        until = tree.work + max(tree.work, self._improver.work - self._work_matched)
-        self._work_matched = self._improver.work
+        # It doubles only once improving has stalled for longer than ever, or better plans would wait behind it.
+        doubles = is_last_hope or level > self._longest_stall
+        until = tree.work + max(tree.work * doubles, self._improver.work - self._work_matched)
+        self._work_matched, self._longest_stall = self._improver.work, max(self._longest_stall, level)
         standing.raise_bound(tree.bound)
         while not tree.is_done and tree.work < max(_UNNOTICED_WORK, 0 if standing.proven else until):
             tree.split_weakest()

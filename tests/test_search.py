@@ -10,10 +10,13 @@ import pytest
 from pytest import approx
 
 import siteopt
+from siteopt.engineering.risk import Risk
 from siteopt.problem.problem import Problem
 from siteopt.solver import closing_in, dive, lp
 from siteopt.solver.clock import Clock
+from siteopt.solver.hedged import HedgedWorkspace
 from siteopt.solver.improve import Improver, only_those_in
+from siteopt.solver.scenario_trees import ScenarioTrees
 from siteopt.solver.site_cuts import SiteCuts
 from siteopt.solver.solve import solve_problem
 from siteopt.solver.swaps import Swapper
@@ -65,6 +68,22 @@ def test_the_tree_s_bound_holds_at_every_step_and_ends_at_that_of_highs(drawn):
         assert tree.bound == approx(by_highs.bound, abs=10 * slack)
         raised += tree.bound > relaxed.value + 100 * slack
     assert raised >= 5
+
+
+def test_the_bound_from_a_tree_for_each_scenario_holds_for_the_hedge(tmp_path):
+    changes = [{}, {"systems.*.price": "times 1.6"}, {"workloads.*.demand": "times 0.5"}]
+    for seed in (310, 311, 315, 332):
+        write_case(tmp_path, **random_case(seed))
+        problems = [Problem(siteopt.load_case(tmp_path, each)) for each in changes]
+        space = HedgedWorkspace(problems, Risk((0.5, 0.3, 0.2), cvar_weight=seed % 2 / 2), 1, Clock(math.inf))
+        relaxed = space.relaxation.refine(space.goal.variant, 1e-6)
+        space.relaxation.mark_root()
+        trees = ScenarioTrees(space, space.goal.variant, relaxed, math.inf)
+        optimum = space.mip(space.goal.variant, space.layout.structure, mip_rel_gap=1e-9).value
+        while not trees.is_done:
+            trees.split_weakest()
+            assert trees.bound <= optimum + 1e-6 * abs(optimum)
+        assert trees.bound > relaxed.value + 1e-3 * abs(optimum)
 
 
 def test_site_cuts_keep_the_optimum_and_raise_the_bound(drawn, tmp_path):

@@ -44,7 +44,8 @@ class Attempt:
 
         with suppress(OutOfTime):
             space = Workspace(Problem(self.case), clock)
-            search = Search(space, space.goal, self.gap, shorten, starts=self.starts, prove=self.prove)
+            starts = [(plan,) for plan in self.starts]
+            search = Search(space, space.goal, self.gap, shorten, starts=starts, prove=self.prove)
             search.bound = self.least_score / abs(space.goal.unit)
             search.run()
             if not clock.interrupted:

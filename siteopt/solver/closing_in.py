@@ -8,6 +8,8 @@ import numpy as np
 from siteopt.engineering.hours import Floats
 from siteopt.solver.dive import MANY_SITES, at_sites_in_use
 from siteopt.solver.improve import REACHES, Improver, Reach
+from siteopt.solver.lp import LpSolution
+from siteopt.solver.scenario_trees import ScenarioTrees
 from siteopt.solver.site_cuts import SiteCuts
 from siteopt.solver.standing import Standing
 from siteopt.solver.swaps import Swapper
@@ -25,10 +27,11 @@ _UNNOTICED_WORK = 1e7
 
 
 class ClosingIn:
-    def __init__(self, standing: Standing, relaxed: Floats) -> None:
+    def __init__(self, standing: Standing, relaxed: LpSolution) -> None:
         self._standing, self._space, self._variant = standing, standing.space, standing.goal.variant
-        self._improver, self._guide = Improver(standing.space, standing.goal, standing.gap), relaxed
-        self._tree: Tree | None = None
+        self._improver, self._guide = Improver(standing.space, standing.goal, standing.gap), relaxed.x
+        self._relaxed = relaxed
+        self._tree: Tree | ScenarioTrees | None = None
         self._swapper = Swapper(standing.space, standing.goal, self._improver)
         self._lowest = math.inf
         """Of all drafts, also those that could not be made whole."""
@@ -105,11 +108,16 @@ class ClosingIn:
             if not relaxed or relaxed.value - before < size * _WORTH_A_ROUND:
                 break
 
+    def _new_tree(self) -> Tree | ScenarioTrees:
+        if len(self._space.models) > 1:
+            return ScenarioTrees(self._space, self._variant, self._relaxed, self._standing.score)
+        return Tree(self._space, self._variant, self._standing.score)
+
     def _grow_tree(self, level: int) -> bool:
         """By as much work as improving has had since. Returns whether it is worth going on."""
         standing, bound, is_last_hope = self._standing, self._standing.bound, level > len(REACHES)
         standing.enter("proving")
-        tree = self._tree = self._tree or Tree(self._space, self._variant, standing.score)
+        tree = self._tree = self._tree or self._new_tree()
         tree.cutoff = min(tree.cutoff, standing.score)
         # It doubles only once improving has stalled for longer than ever, or better plans would wait behind it.
         doubles = is_last_hope or level > self._longest_stall

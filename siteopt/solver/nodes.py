@@ -40,7 +40,8 @@ class NodeSolver:
         self.columns = columns[self._reduction.position[columns] >= 0]
         self._positions = self._reduction.position[self.columns]
         self._lower, self._upper = variant.lower[self.columns], variant.upper[self.columns]
-        self._is_broken, cuts = self._reduction.is_broken(variant), space.relaxation.few_cuts()
+        self._is_broken = self._reduction.is_broken(variant)
+        cuts = self._reduction.open_to_choice(space.relaxation.few_cuts())
         self._copies = [self._reduction.new_highs(variant) for _ in range(2)]
         for highs in self._copies:
             self._reduction.add_rows(highs, cuts)

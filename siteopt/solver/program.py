@@ -69,9 +69,21 @@ class Rows:
         own = slice(self.starts[row], self.starts[row + 1] if row + 1 < len(self.starts) else None)
         return float(self.values[own] @ x[self.columns[own]])
 
+    def group_of_each(self, group_of_column: np.ndarray) -> np.ndarray:
+        """The group that all of a row's columns are in, or else -1."""
+        least, most = np.full(len(self.lower), len(group_of_column)), np.full(len(self.lower), -1)
+        np.minimum.at(least, self.row_of, group_of_column[self.columns])
+        np.maximum.at(most, self.row_of, group_of_column[self.columns])
+        return np.where(least == most, least, -1)
+
+    def priced_in(self, objective: Linear, duals: Floats) -> Floats:
+        """The objective's coefficients, with what each column takes of these rows."""
+        taken = np.bincount(self.columns, self.values * duals[self.row_of], len(objective.coefficients))
+        return objective.coefficients - taken
+
     def part(self, rows: list[int], columns: Indices) -> "Rows":
         """Some rows, which use only these sorted columns, numbered anew."""
-        starts, ends = self.starts[rows], np.append(self.starts, len(self.values))[np.add(rows, 1, dtype=int)]
+        starts, ends = self.starts[rows], np.append(self.starts, len(self.values))[1:][rows]
         offsets = np.cumsum(ends - starts) - (ends - starts)
         entries = np.repeat(starts - offsets, ends - starts) + np.arange((ends - starts).sum())
         positions = np.searchsorted(columns, self.columns[entries]).astype(np.int32)

@@ -45,6 +45,11 @@ class Reduction:
         shift = np.bincount(rows.row_of, rows.values * self._fixed[rows.columns], len(rows.lower))
         self._add(highs, rows, np.arange(len(rows.lower), dtype=np.int32), rows.lower - shift, rows.upper - shift)
 
+    def open_to_choice(self, rows: Rows) -> Rows:
+        """Those that have a column left."""
+        used = np.unique(rows.row_of[self.position[rows.columns] >= 0])
+        return rows.part(used.tolist(), np.arange(len(self.position), dtype=np.int32))
+
     def set_objective(self, highs: highspy.Highs, variant: Variant) -> None:
         count = len(self.kept)
         highs.changeColsCost(count, np.arange(count, dtype=np.int32), variant.objective.coefficients[self.kept])

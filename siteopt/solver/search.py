@@ -7,7 +7,7 @@ from itertools import chain
 from typing import cast
 
 from siteopt.plan.proof import AGREEMENT, TWO_STAGES
-from siteopt.plan.schema import Audit, Figures
+from siteopt.plan.schema import Audit
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock, OutOfTime
 from siteopt.solver.closing_in import ClosingIn
@@ -15,7 +15,7 @@ from siteopt.solver.dive import first_draft_nearby
 from siteopt.solver.highs import MipResult
 from siteopt.solver.program import Indices
 from siteopt.solver.standing import Standing
-from siteopt.solver.start import more_buildings, same_buildings
+from siteopt.solver.start import Start, more_buildings, same_buildings
 from siteopt.solver.workspace import Candidate, Goal, Workspace
 
 _LOOSE_GAP = 0.2
@@ -29,7 +29,7 @@ class Search(Standing):
         gap: float,
         report: Callable[["Search"], None],
         start: Candidate | None = None,
-        starts: Sequence[Figures] = (),
+        starts: Sequence[Start] = (),
         prove: bool = True,
     ) -> None:
         """`starts` are plans of this case or of one like it. Without `prove`, it ends when its plan stops improving."""
@@ -49,19 +49,19 @@ class Search(Standing):
 
     def _search(self) -> None:
         space, variant = self.space, self.goal.variant
-        for plan in self._starts if space.layout.halls.size else ():
+        for start in self._starts if space.layout.halls.size else ():
             self.enter("first plan")
-            self.offer(same_buildings(space, variant, plan))
+            self.offer(same_buildings(space, variant, start))
         if self.proven or (relaxed := self.relax()) is None or self.proven:
             return
         self.enter("first plan")
-        warm = (draft for plan in self._starts for draft in more_buildings(space, variant, plan, relaxed.x))
+        warm = (draft for start in self._starts for draft in more_buildings(space, variant, start, relaxed.x))
         for draft in chain(warm, (first_draft_nearby(space, variant, x) for x in [relaxed.x])):
             self.offer(draft)
             if self.proven:
                 return
         if self.best and (variant.lower < variant.upper)[space.layout.structure].any():
-            ClosingIn(self, relaxed.x).run(self._must_prove)
+            ClosingIn(self, relaxed).run(self._must_prove)
         if self._must_prove or not self.best:
             self._prove()
 

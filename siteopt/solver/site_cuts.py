@@ -30,10 +30,7 @@ _MARGIN = 1e-7
 class SiteCuts:
     def __init__(self, space: Workspace) -> None:
         self._space, rows, site_of = space, space.program.rows, space.layout.site_of
-        least, most = np.full(len(rows.lower), len(site_of)), np.full(len(rows.lower), -1)
-        np.minimum.at(least, rows.row_of, site_of[rows.columns])
-        np.maximum.at(most, rows.row_of, site_of[rows.columns])
-        self._site_of_row = np.where(least == most, least, -1)
+        self._site_of_row = rows.group_of_each(site_of)
         last = space.problem.timeline.end - 1
         self._is_open = space.program.columns(space.model.block.is_open[site, last] for site in space.problem.sites)
         self._is_whole = np.isin(np.arange(len(site_of)), space.layout.structure)
@@ -44,8 +41,7 @@ class SiteCuts:
     def broken_by(self, solution: LpSolution, objective: Linear, tolerance: float) -> list[Cut]:
         """`tolerance` is what all of them together may leave ungained."""
         rows, x, site_of = self._space.program.rows, solution.x, self._space.layout.site_of
-        shared_duals = np.where(self._site_of_row < 0, solution.row_duals, 0.0)
-        prices = objective.coefficients - np.bincount(rows.columns, rows.values * shared_duals[rows.row_of], len(x))
+        prices = rows.priced_in(objective, np.where(self._site_of_row < 0, solution.row_duals, 0.0))
         sites = np.unique(site_of[self._is_whole & (np.abs(x - np.round(x)) > 1e-6) & (site_of >= 0)]).tolist()
         cuts = side_by_side(lambda site: self._cut(site, prices, x, tolerance / len(sites)), sites)
         return [cut for cut in cuts if cut]

@@ -104,7 +104,7 @@ def search_problem(
         return _plan(problem, figures, "no_plan", run_record(case, gap, clock, None)), None, None
     if cuts:
         space.relaxation.adopt(cuts)
-    search = Search(space, space.goal, gap, report, starts=starts)
+    search = Search(space, space.goal, gap, report, starts=[(plan,) for plan in starts])
     search.run()
     last = lower_the_cost(search, report)
     exact = None if search.out_of_time or last.out_of_time else search.proven or search.bound == math.inf

@@ -1,21 +1,25 @@
 """Warm starts: drafts that resemble an earlier plan, which may be of another case and may break this one's rules."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from siteopt.engineering.hours import Floats
+from siteopt.model.context import Context
 from siteopt.plan.schema import Figures
 from siteopt.solver.dive import first_draft
 from siteopt.solver.program import Indices, Variant
 from siteopt.solver.workspace import Workspace
 
+Start = Sequence[Figures]
+"""A plan for each scenario of the workspace."""
 
-def same_buildings(space: Workspace, variant: Variant, plan: Figures) -> Floats | None:
+
+def same_buildings(space: Workspace, variant: Variant, start: Start) -> Floats | None:
     """With the same clusters too, if they can stand. Its small programs are solved long before the relaxation."""
-    layout, (buildings, racks, x) = space.layout, _as_columns(space, plan)
+    layout, (buildings, racks, x) = space.layout, _as_columns(space, start)
     same = variant.fixed(buildings, x)
     closed = (layout.site_of >= 0) & ~np.isin(layout.site_of, layout.site_of[buildings][same.lower[buildings] > 0])
     same = same.within(np.flatnonzero(closed).astype(np.int32), upper=0.0)
@@ -23,9 +27,9 @@ def same_buildings(space: Workspace, variant: Variant, plan: Figures) -> Floats 
     return _first_of(space, [clusters, same.within(racks, x[racks]), same])
 
 
-def more_buildings(space: Workspace, variant: Variant, plan: Figures, relaxed: Floats) -> Iterator[Floats]:
+def more_buildings(space: Workspace, variant: Variant, start: Start, relaxed: Floats) -> Iterator[Floats]:
     """The plan's halls, and what more would pay."""
-    (buildings, _, x), site_of, halls = _as_columns(space, plan), space.layout.site_of, space.layout.halls
+    (buildings, _, x), site_of, halls = _as_columns(space, start), space.layout.site_of, space.layout.halls
     # A site that the relaxation has no use for may be one that this case forbids.
     wanted = np.isin(site_of[buildings], site_of[halls][relaxed[halls] > 1e-6])
     kept = variant.within(buildings[wanted], x[buildings[wanted]])
@@ -42,9 +46,15 @@ def _first_of(space: Workspace, choices: list[Variant]) -> Floats | None:
     return None
 
 
-def _as_columns(space: Workspace, plan: Figures) -> tuple[Indices, Indices, Floats]:
-    """The columns of sites and halls, those of new racks, and the plan's values for them and for clusters."""
-    block, problem, index = space.model.block, space.problem, space.problem.timeline.index_during
+def _as_columns(space: Workspace, start: Start) -> tuple[Indices, Indices, Floats]:
+    """The columns of sites and halls, those of new racks, and the start's values for them and for clusters."""
+    parts = [_columns_of(space, model, plan) for model, plan in zip(space.models, start, strict=True)]
+    buildings, racks, values = zip(*parts, strict=True)
+    return np.concatenate(buildings), np.concatenate(racks), np.sum(values, axis=0)
+
+
+def _columns_of(space: Workspace, model: Context, plan: Figures) -> tuple[Indices, Indices, Floats]:
+    block, problem, index = model.block, model.problem, model.problem.timeline.index_during
     steps: defaultdict[Any, list[tuple[int, float]]] = defaultdict(list)
     for site in plan.sites:
         steps["is_open", site.site].append((index(site.opened), 1))
@@ -52,7 +62,7 @@ def _as_columns(space: Workspace, plan: Figures) -> tuple[Indices, Indices, Floa
         steps["halls_so_far", hall.site, hall.design].append((index(hall.ordered), hall.count))
     lots = {
         (lot.each.site.name, lot.design, lot.existing, lot.each.ordered): number
-        for number, lot in enumerate(space.model.hall_lots)
+        for number, lot in enumerate(model.hall_lots)
     }
     for row in plan.retrofits:
         number = lots.get((row.site, row.from_design, row.existing, index(row.ordered) if row.ordered else None))

@@ -31,6 +31,7 @@ from siteopt.study.hedge.schema import HEDGE_FILE, Hedge, HedgedScenario
 from siteopt.study.trials import Trial, Trials, difference
 
 _MOST_SCENARIOS = 100
+_STARTS = 3
 _DATES = {"sites": "opened", "halls": "ordered", "contracts": "signed", "upgrades": "signed", "plants": "signed"}
 _TABLES = (*_DATES, "retrofits", "leases", "racks", "retirements", "rentals", "exits")
 
@@ -192,9 +193,10 @@ class _Hedger:
         known, trials = self._hedged(), self._trials
         enough = known.score - trials.gap * size_of(known.best) if known.best else math.inf
         periods = min(trials.base.problem.timeline.end, trials.base.problem.timeline.index(end_of(self._terms.through)))
-        job = Together(
-            tuple(each.case for each in self._alone), self._risk, periods, trials.gap, known.least_score, enough
-        )
+        standing = [each.plans for each in self._policies if each.plans]
+        starts = sorted(standing, key=lambda plans: score_of(weighed_audit(plans, self._risk)))[:_STARTS]
+        cases = tuple(each.case for each in self._alone)
+        job = Together(cases, self._risk, periods, trials.gap, known.least_score, enough, tuple(starts))
         trials.on_step("all scenarios together")
         with self._clock.for_a_share(0.85):
             parts, self._least_score = job(self._clock.part())

@@ -11,6 +11,7 @@ from siteopt.solver.attempt import Attempt, Outcome
 from siteopt.solver.clock import Clock, OutOfTime
 from siteopt.solver.hedged import HedgedWorkspace
 from siteopt.solver.search import Search, lower_the_cost
+from siteopt.solver.start import Start
 from siteopt.study.batch.committed import Commitment
 
 
@@ -41,6 +42,7 @@ class Together:
     least_score: float
     enough_bound: float
     """A bound that would prove a plan that is known already."""
+    starts: tuple[Start, ...]
 
     def __call__(self, clock: Clock) -> tuple[tuple[Audit, ...], float]:
         """Each scenario's plan, if any was found, and the bound."""
@@ -52,7 +54,7 @@ class Together:
         search = None
         with suppress(OutOfTime):
             space = HedgedWorkspace([Problem(case) for case in self.cases], self.risk, self.shared_periods, clock)
-            search = Search(space, space.goal, self.gap, stop_once_proven)
+            search = Search(space, space.goal, self.gap, stop_once_proven, starts=self.starts)
             search.bound = self.least_score / abs(space.goal.unit)
             search.run()
             lower_the_cost(search, stop_once_proven)

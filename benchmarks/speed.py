@@ -29,7 +29,7 @@ SIZES = (
     *({"years": count} for count in (14, 28)),
     *({"sites": 120, "markets": count} for count in (40, 120)),
     {"quarters": 1},
-    {"quarters": 1, "years": 17},
+    {"quarters": 1, "years": 15},
     {"profit": 0},
 )
 SCALING_SECONDS = 60

@@ -19,6 +19,7 @@ from siteopt.solver.improve import Improver, only_those_in
 from siteopt.solver.scenario_trees import ScenarioTrees
 from siteopt.solver.site_cuts import SiteCuts
 from siteopt.solver.solve import solve_problem
+from siteopt.solver.start import same_buildings
 from siteopt.solver.swaps import Swapper
 from siteopt.solver.tree import Tree
 from siteopt.solver.workspace import Workspace
@@ -127,6 +128,16 @@ def test_a_start_is_the_first_plan_and_is_improved_on(tmp_path):
     plan = solve_problem(Problem(case), 0, Clock(60), lambda now: values.append(now.value), start)
     assert (values[0], plan.objective.value) == approx((16e6, 15e6))
     assert [row.site for row in plan.sites] == ["b"]
+
+
+def test_a_start_can_leave_a_site_with_an_exit_fee_unopened(tmp_path):
+    tariff = {"name": "t", "demand_charge_per_kw_month": 10, "minimum_demand_share": 0.8, "exit_fee_months": 6}
+    sites = [CHOICE["sites"][0], CHOICE["sites"][1] | {"tariff": "t", "grid_committed": True}]
+    case = CHOICE | {"sites": sites, "tariffs": [tariff]}
+    plan, space = solved(tmp_path, **case), workspace(tmp_path, case)
+    assert len(space.model.block.connected) == 2
+    draft = same_buildings(space, space.goal.variant, [plan])
+    assert space.goal.variant.objective.at(draft) * space.goal.unit == approx(plan.npv_cost, rel=0.1)
 
 
 def test_a_start_that_stands_is_returned_when_there_is_no_time(tmp_path):

@@ -38,7 +38,7 @@ class Layout:
         """The integer columns that are hard to choose. Racks are many and small, and round well."""
         self.integers = np.concatenate([self.structure, self.racks, self.replicas, self.tranches])
         self.site_of = np.full(len(program.lower), -1)
-        """For each column, the index of its site."""
+        """The index of its site, for each column that is 0 while the site is not in use. Searches shut sites so."""
         site_index = {name: index for index, name in enumerate(model.problem.sites)}
         by_site = (
             (block.is_open, 0),
@@ -46,7 +46,6 @@ class Layout:
             (block.halls_so_far, 0),
             (block.retrofits_so_far, 0),
             (block.leases_signed, 0),
-            (block.connected, 0),
             (block.racks_bought, 0),
             (block.racks_held, 0),
             (block.racks_running, 0),

@@ -138,8 +138,12 @@ class _Hedger:
             for _, each in ranked:
                 if each.best and self._clock.seconds_left > 0 and not self._is_proven():
                     self._try(each.best, f"the plan for {each.label}", 0.4)
-        if not self._is_proven():
+        while not self._is_proven():
+            before = self._hedged().score
             self._solve_together()
+            # A better plan can spend less, so that a bound that proved the last one no longer does.
+            if self._hedged().score >= before or self._clock.seconds_left <= 0:
+                break
 
     def _solve(self, what: str, sides: Sequence[Trial], job: Callable[[Trial, float], Attempt], share: float) -> None:
         seconds = share * self._clock.seconds_left / math.ceil(len(sides) / self._trials.lanes.count)

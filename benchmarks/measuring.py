@@ -1,5 +1,6 @@
 """Runs a command, and measures it from the start of its process."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 MODELS = Path(__file__).parents[1] / "models"
+# As pip does when it installs. Otherwise a Python that writes no bytecode would be timed compiling.
+compileall.compile_dir(MODELS.parent / "siteopt", quiet=1)
 
 
 @dataclass(frozen=True)

@@ -151,7 +151,11 @@ def warm(given: argparse.Namespace, folder: Path) -> None:
         )
         values = [each.plan["objective"]["value"] for each in (cold, again)]
         seconds = cold.seconds_to(values[0]), again.seconds_to(values[0]), cold.run.seconds, again.run.seconds
-        row(f"`{case.name}`", *(f"{each:,.0f}" for each in values), *(f"{each:.1f}" for each in seconds))
+        row(
+            f"`{case.name}`",
+            *(f"{each:,.0f}" for each in values),
+            *(f"{each:.1f}".replace("inf", "never") for each in seconds),
+        )
 
 
 def scaling(_: argparse.Namespace, folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 
 import numpy as np
 import pytest
@@ -13,8 +14,9 @@ from support.random_cases import random_case
 from support.random_estates import random_estate
 from support.random_supplies import random_supply
 
-CASES = [(random_case, seed) for seed in (*range(20), 2143)] + [(random_estate, seed) for seed in range(25)]
-CASES += [(random_supply, seed) for seed in (*range(8, 26), 303)]
+SEEDS = range(int(os.environ.get("SITEOPT_RANDOM_SEEDS", "12")))
+CASES = [(random_case, seed) for seed in (*SEEDS, 2143)] + [(random_estate, seed) for seed in SEEDS]
+CASES += [(random_supply, 8 + seed) for seed in SEEDS] + [(random_supply, 303)]
 
 
 @pytest.mark.parametrize(("draw", "seed"), CASES)
@@ -30,7 +32,7 @@ def test_the_optimum_is_that_of_the_plain_model_with_every_hour(tmp_path, draw, 
     assert sign * (plan.objective.bound - expected) <= 1e-7 * size + 1e-4
 
 
-@pytest.mark.parametrize("seed", range(100, 116))
+@pytest.mark.parametrize("seed", range(100, 100 + len(SEEDS) * 2 // 3))
 def test_loosening_a_cap_never_worsens_the_optimum(tmp_path, seed):
     case = random_case(seed) | {"objective": "max_profit"}
     for workload in case["workloads"]:

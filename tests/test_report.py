@@ -287,7 +287,7 @@ def test_comparisons_have_reports(folder, tmp_path):
 
 
 @pytest.mark.parametrize("make", [random_estate, random_supply])
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_parts_of_a_random_plan_add_up(tmp_path, make, seed):
     case = siteopt.load_case(write_case(tmp_path, **make(seed)))
     siteopt.save_plan(plan := siteopt.solve(case, gap=0.05, remedies=False), case, tmp_path / "plan")

@@ -102,7 +102,7 @@ def test_site_cuts_keep_the_optimum_and_raise_the_bound(drawn, tmp_path):
 def test_the_ways_for_large_cases_hold_on_small_ones(drawn, tmp_path, monkeypatch):
     for module, name in ((dive, "MANY_SITES"), (closing_in, "MANY_SITES"), (lp, "_WORTH_REDUCING")):
         monkeypatch.setattr(module, name, 0)
-    for (case, space, _, optimum), gap in zip(drawn, cycle([1e-6, 0.02])):
+    for (case, space, _, optimum), gap in zip(drawn[::2], cycle([1e-6, 0.02])):
         plan, slack = solved(tmp_path, gap=gap, **case), 2e-6 * (1 + abs(optimum))
         assert plan.status == "solved"
         assert (

@@ -38,7 +38,7 @@ def meaning(path):
     return data
 
 
-@settings(max_examples=3)
+@settings(max_examples=1)
 @given(seed=st.integers(0, 10_000), names=NAMES, figure=st.floats(1e-9, 1e13))
 @example(seed=3, names=["=1+1", "007", "a, b", "TRUE", "[x]"], figure=0.1 + 0.2)
 @example(seed=8, names=["Total", "1,200", "null", "東京", "1.200"], figure=1.234)

@@ -99,9 +99,18 @@ def test_site_cuts_keep_the_optimum_and_raise_the_bound(drawn, tmp_path):
     assert raised >= 5
 
 
-def test_the_ways_for_large_cases_hold_on_small_ones(drawn, tmp_path, monkeypatch):
+@pytest.fixture
+def as_if_large(monkeypatch):
     for module, name in ((dive, "MANY_SITES"), (closing_in, "MANY_SITES"), (lp, "_WORTH_REDUCING")):
         monkeypatch.setattr(module, name, 0)
+
+
+def test_lowering_the_cost_gives_up_no_carbon(tmp_path, as_if_large):
+    objective = solved(tmp_path, gap=0.02, **random_supply(460)).objective
+    assert (objective.kind, objective.value) == ("min_carbon", 0)
+
+
+def test_the_ways_for_large_cases_hold_on_small_ones(drawn, tmp_path, as_if_large):
     for (case, space, _, optimum), gap in zip(drawn[::2], cycle([1e-6, 0.02])):
         plan, slack = solved(tmp_path, gap=gap, **case), 2e-6 * (1 + abs(optimum))
         assert plan.status == "solved"

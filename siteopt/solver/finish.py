@@ -80,7 +80,7 @@ def _settle_contracts(space: Workspace, goal: Goal, x: Floats, precision: float,
         found = space.mip(tidy, layout.integers, start=start, mip_rel_gap=0.0, mip_abs_gap=tolerance, **QUICK)
         if found.x is None:
             return
-        settled = _meet_targets(space, variant.fixed(layout.integers, found.x), found.x, tolerance, precision)
+        settled = _meet_targets(space, goal, variant.fixed(layout.integers, found.x), found.x, tolerance, precision)
         if settled and variant.objective.at(settled.x) < best_value:
             start, best_value = settled.x, variant.objective.at(settled.x)
             yield settled
@@ -89,7 +89,7 @@ def _settle_contracts(space: Workspace, goal: Goal, x: Floats, precision: float,
 
 
 def _meet_targets(
-    space: Workspace, variant: Variant, x: Floats, tolerance: float, precision: float
+    space: Workspace, goal: Goal, variant: Variant, x: Floats, tolerance: float, precision: float
 ) -> Candidate | None:
     """Size the chosen tranches so that real schedules, and not only the cuts, keep every limit."""
     if space.layout.draws.size:
@@ -100,7 +100,8 @@ def _meet_targets(
     with_margin, found = space.relaxation.with_margin(variant, x, 10 * precision), None
     for attempt, allowed in ((with_margin, tolerance), (variant, tolerance / 100)):
         solution = space.relaxation.refine(attempt, allowed, meet_targets=True)
-        found = (solution and space.audited(solution.x)) or found
+        if solution and (audited := space.audited(solution.x)) and goal.admits(audited.audit):
+            found = audited
         # Where the last of a target is dear, the margin itself can cost more than the gap allows.
         if found and (precision > _FINE or variant.objective.at(found.x) <= variant.objective.at(x) + 8 * tolerance):
             break

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import cast
 
-from siteopt.plan.proof import AGREEMENT, TWO_STAGES
+from siteopt.plan.proof import AGREEMENT, PRECISION, TWO_STAGES
 from siteopt.plan.schema import Audit
 from siteopt.problem.problem import Problem
 from siteopt.solver.clock import Clock, OutOfTime
@@ -111,8 +111,16 @@ def lower_the_cost(first: Search, report: Callable[[Search], None]) -> Search:
     space = first.space
     if first.best is None or first.goal.kind not in TWO_STAGES:
         return first
-    cheapest = Goal("min_cost", space.money_unit, space.cheapest(space.goal.variant, first.best.x, first.score))
-    second = Search(space, cheapest, first.gap, report, start=first.best)
+
+    def gives_up_nothing(audit: Audit) -> bool:
+        # Cuts approach the CO2 from below, so real schedules can emit more than the program allows.
+        score = first.goal.score(audit)
+        return score <= first.score + PRECISION / 2 * abs(first.score) or first.excess(score) <= 0
+
+    cheapest = space.cheapest(space.goal.variant, first.best.x, first.score)
+    second = Search(
+        space, Goal("min_cost", space.money_unit, cheapest, gives_up_nothing), first.gap, report, start=first.best
+    )
     second.run()
     first.best = second.best
     return second

@@ -1,6 +1,7 @@
 """One problem, compiled: what every step of the search works on."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
@@ -34,6 +35,8 @@ class Goal:
     kind: ObjectiveKind
     unit: float
     variant: Variant
+    admits: Callable[[Audit], bool] = lambda _: True
+    """Whether a plan keeps the rows that only the variant has, which the audit does not check."""
 
     def score(self, audit: Audit) -> float:
         return ((audit.npv_cost if self.kind == "min_cost" else audit.objective.value) or 0.0) / self.unit

@@ -112,15 +112,14 @@ def lower_the_cost(first: Search, report: Callable[[Search], None]) -> Search:
     if first.best is None or first.goal.kind not in TWO_STAGES:
         return first
 
-    def gives_up_nothing(audit: Audit) -> bool:
+    def ties_or_stays_proven(audit: Audit) -> bool:
         # Cuts approach the CO2 from below, so real schedules can emit more than the program allows.
         score = first.goal.score(audit)
         return score <= first.score + PRECISION / 2 * abs(first.score) or first.excess(score) <= 0
 
-    cheapest = space.cheapest(space.goal.variant, first.best.x, first.score)
-    second = Search(
-        space, Goal("min_cost", space.money_unit, cheapest, gives_up_nothing), first.gap, report, start=first.best
-    )
+    variant = space.cheapest(space.goal.variant, first.best.x, first.score)
+    cheapest = Goal("min_cost", space.money_unit, variant, admits=ties_or_stays_proven)
+    second = Search(space, cheapest, first.gap, report, start=first.best)
     second.run()
     first.best = second.best
     return second

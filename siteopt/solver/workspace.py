@@ -36,7 +36,7 @@ class Goal:
     unit: float
     variant: Variant
     admits: Callable[[Audit], bool] = lambda _: True
-    """Whether a plan keeps the rows that only the variant has, which the audit does not check."""
+    """What a plan must meet besides the audit, which knows only the case's own limits."""
 
     def score(self, audit: Audit) -> float:
         return ((audit.npv_cost if self.kind == "min_cost" else audit.objective.value) or 0.0) / self.unit
